@@ -1,0 +1,3 @@
+"""Turns a study into a plan. It reads code lists, never patient data."""
+
+from ..dsl.diagnostics import Diagnostic, StudyError, did_you_mean, refusal

@@ -1,0 +1,27 @@
+"""The executable plan."""
+
+from .codes import CodeList, Codes, Combined
+from .coding import band_names, ordered_levels, spell, written_levels
+from .cohort import Cohort, FlagOutcome, Given, LabelledRule, Occurs, Outcome, Rule, Surv, TimeOutcome, TimeTo
+from .data import DAY, YEAR, Column, Join, Source, Synthetic, Table, Type
+from .node import Node, Record, digest_of, in_hash_order, walk
+from .steps import Model, Step, Term, Validation, Variable
+from .study import Named, NamedModel, Plan, ReportSettings, Waiver
+from .values import (
+    Bound,
+    Call,
+    Constant,
+    EventColumn,
+    Events,
+    EventValue,
+    Factor,
+    Filter,
+    Index,
+    Matches,
+    PatientColumn,
+    Reduce,
+    Role,
+    RoleName,
+    Stream,
+    Value,
+)

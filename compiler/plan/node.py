@@ -1,0 +1,78 @@
+"""What every part of a plan shares: it is frozen, and it is identified by the hash of its meaning."""
+
+import hashlib
+import json
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
+from typing import Any, Self, TypeVar
+
+from pydantic import BaseModel, ConfigDict
+
+N = TypeVar("N", bound="Node")
+
+
+class Record(BaseModel):
+    """A part of a plan that may hold names, labels and order, and so has no hash of its own."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+    def stated(self) -> dict[str, Any]:
+        """The fields that differ from their defaults, so that adding an optional field changes no hash."""
+        fields = type(self).__pydantic_fields__
+        return {name: value for name, info in fields.items() if (value := getattr(self, name)) != info.default}
+
+    def replace(self, **changes: Any) -> Self:
+        return type(self)(**(self.stated() | changes))
+
+
+class Node(Record):
+    """A piece of meaning. It holds no name, label, span or spelling, and equal meanings are equal nodes."""
+
+    @cached_property
+    def digest(self) -> str:
+        return digest_of([type(self).__name__, self.meaning()])
+
+    def meaning(self) -> Any:
+        return self.stated()
+
+    @cached_property
+    def children(self) -> tuple["Node", ...]:
+        return tuple(_nodes_in(self.stated()))
+
+    def __hash__(self) -> int:
+        return hash(self.digest)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Node) and self.digest == other.digest
+
+
+def digest_of(meaning: Any) -> str:
+    """The hash of plain data that may hold nodes."""
+    text = json.dumps(meaning, sort_keys=True, default=lambda node: node.digest)
+    return hashlib.sha256(text.encode()).hexdigest()[:32]
+
+
+def in_hash_order(nodes: Iterable[N]) -> tuple[N, ...]:
+    """Each node once, in an order that no renaming or reordering of the study can change."""
+    return tuple(sorted(set(nodes), key=lambda node: node.digest))
+
+
+def walk(roots: Iterable[Node], descend: Callable[[Node], bool] = lambda _: True) -> Iterator[Node]:
+    """Every node under the roots, once."""
+    seen: set[Node] = set()
+    waiting = list(roots)[::-1]
+    while waiting:
+        node = waiting.pop()
+        if node not in seen:
+            seen.add(node)
+            yield node
+            if descend(node):
+                waiting += node.children[::-1]
+
+
+def _nodes_in(value: Any) -> Iterator[Node]:
+    if isinstance(value, Node):
+        yield value
+    elif isinstance(value, tuple | dict):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _nodes_in(item)

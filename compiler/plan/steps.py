@@ -1,0 +1,37 @@
+"""Models, validation plans and analyses: each a kind with options, every default filled in."""
+
+from typing import Any, Literal
+
+from .cohort import Outcome
+from .node import Node
+from .values import Value
+
+
+class Step(Node):
+    """`compiler/functions/` declares each kind's options. One holds plain data, a node, or a tuple of them."""
+
+    kind: str
+    options: dict[str, Any]
+
+
+class Variable(Node):
+    """A flag, number or text (a factor) as a model takes it."""
+
+    value: Value
+    basis: Literal["rcs", "scale"] | None = None
+    knots: int | tuple[float, ...] | None = None  # of `rcs`: how many to place, or where
+
+
+class Term(Node):
+    """A main effect, or the interaction of several variables in hash order."""
+
+    variables: tuple[Variable, ...]
+
+
+class Model(Step):
+    outcome: Outcome
+    terms: tuple[Term, ...]  # in hash order
+
+
+class Validation(Step):
+    models: tuple[Model, ...] | None = None  # None: every model

@@ -1,0 +1,90 @@
+"""The whole plan: nodes for the meaning, and around them the author's names, labels and order."""
+
+from functools import cached_property
+from typing import Generic, Literal
+
+from .cohort import Cohort, Outcome
+from .data import Synthetic
+from .node import N, Node, Record, digest_of, in_hash_order
+from .steps import Model, Validation, Variable
+from .values import Value
+
+
+class Named(Record, Generic[N]):
+    name: str
+    node: N
+    label: str | None = None
+
+    @property
+    def title(self) -> str:
+        return self.label or self.name
+
+
+class NamedModel(Named[Model]):
+    """`terms` are in R's order, each with its variables in R's order.
+
+    A variable's name is the stem of its columns: `age`, `log(tests + 1)`, `rcs(age)`, `stage` for `factor(stage)`.
+    """
+
+    terms: tuple[tuple[Named[Variable], ...], ...]
+    formula: str  # with `.` and named terms spelt out
+
+
+class Waiver(Record):
+    kind: Literal["lookahead", "future_selection", "overlap"]
+    names: tuple[str, ...]
+    subjects: tuple[Node, ...]  # what it permits
+    reason: str
+
+
+class ReportSettings(Record):
+    thresholds: tuple[float, ...] = ()
+    specificity: tuple[float, ...] = ()
+    top: int | None = None
+    calibration_bins: int = 10
+    table_one: tuple[Named[Value], ...] = ()
+    table_one_by: Named[Value] | Named[Outcome] | None = None
+    disclosure: Literal["opensafely", "cms", "none"] | None = None  # None: decided by the data that are read
+
+
+class Plan(Record):
+    title: str
+    prose: dict[str, str]
+    seed: int
+    root: str | Synthetic | None
+    cohort: Cohort
+    features: tuple[Named[Value], ...]
+    outcomes: tuple[Named[Outcome], ...]
+    models: tuple[NamedModel, ...]
+    validations: tuple[Named[Validation], ...]
+    waivers: tuple[Waiver, ...]
+    report: ReportSettings
+    definitions: tuple[Named[Node], ...]  # every other name: tables, columns, code lists, streams, helpers
+    warnings: tuple[str, ...]
+    texts: dict[str, str]  # the study's files by name, its own first
+
+    @cached_property
+    def digest(self) -> str:
+        """The analysis hash: it changes with the meaning, and not with prose, names, order or the data's place."""
+        groups = (self.features, self.outcomes, self.models, self.validations)
+        report = self.report
+        return digest_of(
+            [
+                self.seed,
+                self.cohort.digest,
+                [in_hash_order(named.node for named in group) for group in groups],
+                sorted(digest_of([waiver.kind, in_hash_order(waiver.subjects)]) for waiver in self.waivers),
+                [report.thresholds, report.specificity, report.top, report.calibration_bins],
+            ]
+        )
+
+    def name_of(self, node: Node) -> str | None:
+        """What the author calls a node, if anything."""
+        return self._names.get(node)
+
+    @cached_property
+    def _names(self) -> dict[Node, str]:
+        variables = [variable for model in self.models for term in model.terms for variable in term]
+        named = (*self.features, *self.outcomes, *self.models, *self.validations, *self.definitions, *variables)
+        names = {n.node: n.name for n in reversed(named)}
+        return {v.node.value: v.name for v in variables if v.node.basis is None} | names

@@ -1,0 +1,170 @@
+"""Values and the streams of events that they summarise.
+
+The compiler has resolved every name and type, so nothing here is implicit: where a date meets a datetime there
+is a `date` call, and `since`, `age` and the like have become simpler nodes.
+"""
+
+from functools import cached_property
+from typing import Literal
+
+from .codes import CodeList
+from .data import Column, Source, Table, Type
+from .node import Node
+
+RoleName = Literal["time", "end", "code", "value", "system"]
+
+
+class Value(Node):
+    """One value, perhaps missing, for each row of the cohort or, if `per_event`, for each event of a stream."""
+
+    type: Type
+
+    @cached_property
+    def operands(self) -> tuple["Value", ...]:
+        return tuple(child for child in self.children if isinstance(child, Value))
+
+    @cached_property
+    def per_event(self) -> bool:
+        return any(operand.per_event for operand in self.operands)
+
+    @cached_property
+    def uses_index(self) -> bool:
+        return any(child.uses_index for child in self.children if isinstance(child, Value | Stream))
+
+
+class Stream(Node):
+    """Each patient's events, in order of time."""
+
+    @cached_property
+    def roles(self) -> dict[RoleName, Type]:
+        """The roles that its events have; always `time`."""
+        raise NotImplementedError
+
+    @cached_property
+    def uses_index(self) -> bool:
+        return any(child.uses_index for child in self.children if isinstance(child, Value | Stream))
+
+
+class Constant(Value):
+    value: bool | float | str | None
+    months: int | None = None  # a duration that moves a calendar time by the calendar
+
+
+class Index(Value):
+    """The row's moment of prediction."""
+
+    @cached_property
+    def uses_index(self) -> bool:
+        return True
+
+
+class PatientColumn(Value):
+    """Missing for a patient who is not in the table."""
+
+    table: Table
+    column: Column
+
+
+class EventValue(Value):
+    """A column of the stream that the enclosing `Filter` or `Reduce` reads."""
+
+    @cached_property
+    def per_event(self) -> bool:
+        return True
+
+
+class Role(EventValue):
+    name: RoleName
+
+
+class EventColumn(EventValue):
+    """A declared column beyond the roles."""
+
+    column: Column
+
+
+class Call(Value):
+    """A function of values; `compiler/functions/` has each one's arguments and meaning."""
+
+    function: str
+    arguments: tuple[Value, ...]
+
+
+class Matches(Value):
+    """Whether text is in a code list; missing if the text is. With a `system` (9 or 10), ICD lists match their own."""
+
+    value: Value
+    codes: CodeList
+    system: Value | None = None
+
+
+class Factor(Value):
+    """A value as text, with how a model codes it. Extraction only spells it: 2 is "2", a flag "false" or "true"."""
+
+    value: Value
+    levels: tuple[str, ...] = ()
+    reference: str | None = None
+    min_count: int | None = None
+
+
+class Reduce(Value):
+    """One value from a patient's events: `any`, `count`, `first`, `last` or a summary of `value`.
+
+    `first` and `last` order events by time, then by the roles `code` and `value`, then by `value` here.
+    """
+
+    function: str
+    stream: Stream
+    value: Value | None = None
+    average_ties: bool = False
+
+    @cached_property
+    def per_event(self) -> bool:
+        return False
+
+
+class Events(Stream):
+    """A table with any number of rows per patient."""
+
+    source: Source
+    id: Column
+    time: Column
+    end: Column | None = None
+    code: Column | None = None
+    value: Column | None = None
+    system: Column | None = None
+    undated_are_static: bool = False  # they come before every time, and their `time` reads as missing
+
+    @cached_property
+    def roles(self) -> dict[RoleName, Type]:
+        names: tuple[RoleName, ...] = ("time", "end", "code", "value", "system")
+        return {name: column.type for name in names if (column := getattr(self, name))}
+
+
+class Bound(Node):
+    """One edge of a window: a time of the row. If it is missing, the window is empty."""
+
+    time: Value
+    inclusive: bool
+    by_day: bool = False  # one of the bound and the events is a date and the other a datetime: compare their days
+
+
+class Filter(Stream):
+    """The events within every bound for which every condition is true. Its `stream` is never itself a `Filter`."""
+
+    stream: Stream
+    conditions: tuple[Value, ...] = ()
+    starts: tuple[Bound, ...] = ()
+    ends: tuple[Bound, ...] = ()
+    # If set, everything beneath reads the tables as they stood at this time of the row: an `end` that had not come
+    # is missing, and so is each column that is known only then.
+    seen_at: Value | None = None
+
+    @cached_property
+    def roles(self) -> dict[RoleName, Type]:
+        return self.stream.roles
+
+    @cached_property
+    def uses_index(self) -> bool:
+        times = [bound.time for bound in self.starts + self.ends] + ([self.seen_at] if self.seen_at else [])
+        return any(part.uses_index for part in (self.stream, *self.conditions, *times))

@@ -1,0 +1,37 @@
+"""What every step of a run is given: the plan, the cores, and somewhere to say how far it is."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+
+from ..compiler.plan import Plan, digest_of
+
+Task = TypeVar("Task")
+Done = TypeVar("Done")
+
+Progress = Callable[[str, int, int], None]  # what is being done, tasks finished, tasks in all
+
+
+@dataclass(frozen=True)
+class Context:
+    plan: Plan
+    jobs: int = 1
+    progress: Progress = lambda _step, _done, _total: None
+
+    def random(self, *purpose: object) -> np.random.Generator:
+        """A generator that depends on the study's seed and the purpose (plain data and nodes) alone."""
+        return np.random.default_rng([self.plan.seed, int(digest_of(purpose), 16)])
+
+    def map(self, step: str, work: Callable[[Task], Done], tasks: Sequence[Task]) -> Iterator[Done]:
+        """The results of independent tasks, in order. Threads suffice, since kernels release the GIL."""
+        self.progress(step, 0, len(tasks))
+        pool = ThreadPoolExecutor(self.jobs)
+        try:
+            for done, result in enumerate(pool.map(work, tasks), 1):
+                self.progress(step, done, len(tasks))
+                yield result
+        finally:
+            pool.shutdown(cancel_futures=True)

@@ -1,0 +1,61 @@
+"""What every kind of model offers. No validation plan or analysis asks which kind it has."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+import polars as pl
+
+from ...compiler.plan import NamedModel
+from ..dataset import Floats, Mask
+from ..notices import Notice
+
+
+@dataclass(frozen=True)
+class Training:
+    """The rows that a fit may learn from. Nothing about any other row may reach it."""
+
+    copies: Floats  # per row of the data set: 0 leaves it out, k counts it as k repeated rows
+    key: tuple[object, ...] = ()  # tells this fit's random choices from another's
+    final: bool = False  # it is printed and saved, so it needs errors; otherwise it is one of many resamples
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """Per row of the data set; NaN in rows that were not asked for, or that the model does not use."""
+
+    score: Floats  # higher is riskier: the linear predictor, where there is one
+    risks: Floats | None  # horizons by rows (one horizon for a flag); None for a ranking
+    averaged: int = 0  # rows with a level that training never saw
+
+
+class Fit(Protocol):
+    def predict(self, rows: Mask) -> Prediction: ...
+
+    def coefficients(self, written: NamedModel) -> pl.DataFrame:
+        """In the author's order: `term`, `estimate`, `se`, `lower`, `upper`, `p`, `note`, `patients`.
+
+        `note` says why a figure is null. `patients` is the fewest training patients whom the weight rests on (a
+        level's and its reference's, a flag's rarer value), which decides whether it may be released.
+        """
+        ...
+
+    def equation(self, written: NamedModel) -> pl.DataFrame:
+        """All else that a risk needs (references, knots, fills, baselines): `term`, `item`, `value`, `patients`."""
+        ...
+
+    def notices(self, written: NamedModel) -> list[Notice]: ...
+
+    def save(self, folder: Path) -> None:
+        """As data, with no pickle and no names."""
+        ...
+
+
+class Learner(Protocol):
+    """A model bound to a data set. It may keep what no training part changes, and is used from several threads."""
+
+    usable: Mask  # the rows that it can use: not those that `missing = "complete"` or `incomplete = "drop"` removes
+
+    def fit(self, training: Training) -> Fit:
+        """Raises `StudyError`, in plain words, if it cannot."""
+        ...

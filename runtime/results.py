@@ -1,0 +1,43 @@
+"""Everything that a run found, before disclosure control."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from ..compiler.plan import Plan
+from .dataset import Dataset, Mask
+from .models.interface import Fit
+from .notices import Notice
+
+
+@dataclass(frozen=True)
+class Extracted:
+    dataset: Dataset
+    # `rule`, `patients`, `rows` (what remains), `undecided` (rows that the rule decided by a missing value)
+    attrition: pl.DataFrame
+    # `table`, `finding`, `rows`: rows read; left out for no time or an unknown patient; repeated; after death; ...
+    quality: pl.DataFrame
+    inputs: dict[str, str]  # each file read, relative to the root, with a hash
+    synthetic: bool  # nothing but the built-in health system was read
+    notices: list[Notice]
+
+
+@dataclass(frozen=True)
+class Validated:
+    fits: dict[str, Fit]  # each model's final fit
+    parts: dict[str, dict[str, Mask]]  # per plan that holds rows out, each part's rows as a flag
+    # `plan`, `model`, `part`, `metric`, `horizon`, `threshold`, `estimate`, `se`, `lower`, `upper`, `note` (why a
+    # figure is null), `support` (the smallest non-zero count of patients that the figure would give away, or null)
+    metrics: pl.DataFrame
+    # `plan`, `model`, `part`, `horizon`, `curve`, `x`, `y`, `lower`, `upper`, `patients`, `events`; see `metrics/`
+    curves: pl.DataFrame
+    # `id`, `index`, `plan`, `model`, `part`, `horizon`, `score`, `risk`
+    predictions: pl.DataFrame
+    notices: list[Notice]
+
+
+@dataclass(frozen=True)
+class Results:
+    plan: Plan
+    extracted: Extracted
+    validated: Validated | None  # None: the study has no model
