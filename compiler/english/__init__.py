@@ -1,0 +1,2 @@
+
+from .passage import Grid, Passage
