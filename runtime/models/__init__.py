@@ -1,0 +1,1 @@
+from .outcomes import Labels, labels

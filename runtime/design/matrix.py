@@ -1,0 +1,147 @@
+"""A design matrix that keeps numbers dense and levels sparse, with the three products that a solver needs."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from ..dataset import Floats, Mask
+
+Positions = NDArray[np.int64]
+
+_CACHED_CELLS = 32_768  # a slab of this many numbers stays in the cache between two passes
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """Each column is in `dense`, or in the compressed rows `starts`, `columns` and `values`, which may hold zeros."""
+
+    dense: Floats  # columns by rows, so that each is contiguous
+    places: Positions  # which column each of `dense` is
+    starts: Positions
+    columns: NDArray[np.int32]
+    values: Floats
+    indicators: Mask  # per column: it is known to hold only 0 and 1
+
+    @classmethod
+    def of(cls, dense: Floats) -> "Matrix":
+        """From an array of columns by rows."""
+        width, rows = dense.shape
+        nothing = np.zeros(rows + 1, np.int64), np.empty(0, np.int32), np.empty(0)
+        return cls(np.ascontiguousarray(dense, float), np.arange(width), *nothing, np.zeros(width, bool))
+
+    @property
+    def width(self) -> int:
+        return len(self.indicators)
+
+    def __len__(self) -> int:
+        return self.dense.shape[1]
+
+    def take(self, rows: Positions) -> "Matrix":
+        lengths = self.starts[rows + 1] - self.starts[rows]
+        starts = np.concatenate([[0], np.cumsum(lengths)])
+        entries = np.repeat(self.starts[rows] - starts[:-1], lengths) + np.arange(starts[-1])
+        dense = self.dense.take(rows, axis=1)
+        return Matrix(dense, self.places, starts, self.columns[entries], self.values[entries], self.indicators)
+
+    def means(self, weights: Floats) -> Floats:
+        """Of the dense columns; 0 for the sparse ones, which centring would fill."""
+        means = np.zeros(self.width)
+        means[self.places] = self.dense @ weights / weights.sum()
+        return means
+
+    def minus(self, centre: Floats) -> "Matrix":
+        dense = self.dense - centre[self.places, None]
+        return replace(self, dense=dense, indicators=self.indicators & (centre == 0))
+
+    def column(self, place: int) -> Floats:
+        return self.times((np.arange(self.width) == place).astype(float))
+
+    def times(self, coefficients: Floats) -> Floats:
+        """X b."""
+        product = coefficients[self.places] @ self.dense
+        if len(self.values):
+            _add_sparse_product(self.starts, self.columns, self.values, coefficients, product)
+        return product
+
+    def sums(self, weights: Floats, edges: Positions) -> Floats:
+        """The weighted sum of the rows between each edge and the next: runs by columns."""
+        sums = np.zeros((len(edges) - 1, self.width))
+        _add_runs(self.dense, self.places, self.starts, self.columns, self.values, weights, edges, sums)
+        return sums
+
+    def total(self, weights: Floats) -> Floats:
+        """X' w."""
+        return self.sums(weights, np.array([0, len(self)]))[0]
+
+    def gram(self, weights: Floats) -> Floats:
+        """X' W X, for weights that are not negative."""
+        gram = np.zeros((self.width, self.width))
+        if len(self.values):
+            crossed = np.zeros((self.width, len(self.dense)))
+            _add_sparse_gram(self.dense, self.starts, self.columns, self.values, weights, gram, crossed)
+            gram[:, self.places] += crossed
+            gram += gram.T.copy()
+        gram[np.ix_(self.places, self.places)] = self._dense_gram(weights)
+        return gram
+
+    def _dense_gram(self, weights: Floats) -> Floats:
+        gram = np.zeros((len(self.dense), len(self.dense)))
+        step = max(1024, _CACHED_CELLS // max(1, len(self.dense)))
+        for start in range(0, len(self), step):
+            slab = self.dense[:, start : start + step]
+            gram += (slab * weights[start : start + step]) @ slab.T
+        return gram
+
+
+# Positions are cast to unsigned in the kernels, which spares a check for a negative index at every read.
+
+
+@njit(cache=True, nogil=True)
+def _add_sparse_product(starts: Positions, columns: NDArray, values: Floats, by: Floats, product: Floats) -> None:
+    for row in range(len(product)):
+        total = 0.0
+        for entry in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+            total += values[entry] * by[np.uint32(columns[entry])]
+        product[row] += total
+
+
+@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+def _add_runs(
+    dense: Floats,
+    places: Positions,
+    starts: Positions,
+    columns: NDArray,
+    values: Floats,
+    weights: Floats,
+    edges: Positions,
+    sums: Floats,
+) -> None:
+    for run in range(len(sums)):
+        first, last = np.uint64(edges[run]), np.uint64(edges[run + 1])
+        for column in range(len(dense)):
+            total = 0.0
+            for row in range(first, last):
+                total += dense[column, row] * weights[row]
+            sums[run, places[column]] = total
+        if len(values):
+            for row in range(first, last):
+                for entry in range(np.uint64(starts[row]), np.uint64(starts[row + np.uint64(1)])):
+                    sums[run, np.uint32(columns[entry])] += values[entry] * weights[row]
+
+
+@njit(cache=True, nogil=True, fastmath={"contract"})
+def _add_sparse_gram(
+    dense: Floats, starts: Positions, columns: NDArray, values: Floats, weights: Floats, half: Floats, crossed: Floats
+) -> None:
+    """`half` plus its transpose is the sparse columns' own block; `crossed` is sparse by dense."""
+    for row in range(len(weights)):
+        first = np.uint64(starts[row])
+        for entry in range(first, np.uint64(starts[row + 1])):
+            column, weighted = np.uint32(columns[entry]), values[entry] * weights[row]
+            half[column, column] += 0.5 * weighted * values[entry]
+            for earlier in range(first, entry):
+                half[column, np.uint32(columns[earlier])] += weighted * values[earlier]
+            for other in range(len(dense)):
+                crossed[column, other] += weighted * dense[other, row]

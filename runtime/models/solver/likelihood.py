@@ -1,0 +1,38 @@
+"""What the solver needs to know of a model."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Protocol, Self
+
+from ...dataset import Floats, Mask
+from ...design.matrix import Matrix, Positions
+
+
+@dataclass(frozen=True)
+class Quadratic:
+    """A log likelihood near one point."""
+
+    value: float
+    gradient: Floats
+    information: Floats
+    magnitudes: Floats  # per column, the size against which its information counts as none
+
+
+class Likelihood(Protocol):
+    """The outcomes of weighted rows. `predictor` is the matrix times the coefficients."""
+
+    @property
+    def weights(self) -> Floats: ...
+
+    @property
+    def events(self) -> Mask: ...
+
+    def on(self, rows: Positions, weights: Floats) -> Self:
+        """For some of its rows, in their order, with new weights."""
+        ...
+
+    def expand(self, matrix: Matrix, predictor: Floats) -> Quadratic: ...
+
+    def scores(self, matrix: Matrix, predictor: Floats) -> Iterator[Floats]:
+        """Column by column, each row's share of the gradient."""
+        ...

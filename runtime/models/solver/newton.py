@@ -1,0 +1,108 @@
+"""Newton's method, which also finds the columns that are aliased and the coefficients that have no finite value."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...dataset import Floats, Mask
+from ...design.matrix import Matrix
+from .likelihood import Likelihood, Quadratic
+
+_ITERATIONS = 100
+_HALVINGS = 30
+_ALIASED = 1e-11  # the share of a column's information that the earlier columns must leave to it
+_FIRST_REACH = 5.0  # the most that the first step may move a row's predictor
+
+
+@dataclass(frozen=True)
+class Maximum:
+    coefficients: Floats  # 0 where aliased; far out where infinite
+    covariance: Floats  # 0 where aliased
+    aliased: Mask
+    infinite: Mask
+    converged: bool
+
+
+def maximise(matrix: Matrix, likelihood: Likelihood, start: Floats, iterations: int = _ITERATIONS) -> Maximum:
+    """Of columns that say the same, the earlier is kept."""
+    # A step too far shows as a likelihood that is not finite, and is halved.
+    with np.errstate(all="ignore"):
+        search = _Search(matrix, likelihood, start)
+        for _ in range(iterations):
+            if maximum := search.advance():
+                return maximum
+        return search.result(converged=False)
+
+
+class _Search:
+    def __init__(self, matrix: Matrix, likelihood: Likelihood, start: Floats) -> None:
+        self.matrix, self.likelihood = matrix, likelihood
+        self._begin(start)
+        self.free = _independent(self.here)
+        if start[~self.free].any():
+            self._begin(start * self.free)
+        self.covariance = _inverse(self.here.information, self.free)
+        self.first_variances = self.covariance.diagonal()
+        self.reach = _FIRST_REACH
+
+    def _begin(self, start: Floats) -> None:
+        self.coefficients, self.predictor = start, self.matrix.times(start)
+        self.here = self.likelihood.expand(self.matrix, self.predictor)
+
+    def advance(self) -> Maximum | None:
+        """One step; the result if it was the last."""
+        step = self.covariance @ self.here.gradient
+        change = self.matrix.times(step)
+        gain, largest = step @ self.here.gradient, max(change.max(), -change.min())
+        if gain < 1e-8 and largest < 1e-3:
+            self.coefficients = self.coefficients + step
+            return self.result(converged=True)
+        noise = 1e-9 + 1e-12 * abs(self.here.value)
+        if abs(gain) < noise and largest > 0.1:
+            # Predictions still move while the likelihood no longer does: its maximum is at infinity.
+            return self._at_limit(step)
+        share = min(1.0, self.reach / largest)
+        self.reach *= 2 if share < 1 else 1
+        for _ in range(_HALVINGS):
+            predictor = self.predictor + share * change
+            there = self.likelihood.expand(self.matrix, predictor)
+            if not np.isfinite(there.value + there.information.sum()):
+                if np.ptp(self.predictor) > 200:  # risks so far apart that floating point can go no further
+                    return self._at_limit(step)
+            elif there.value > self.here.value - noise:
+                self.coefficients, self.predictor, self.here = self.coefficients + share * step, predictor, there
+                self.covariance = _inverse(there.information, self.free)
+                return None
+            share /= 2
+        return self.result(converged=False)
+
+    def _at_limit(self, step: Floats) -> Maximum:
+        unbounded = np.abs(self.covariance.diagonal()) > 1e4 * self.first_variances
+        moving = step**2 > 1e-5 * self.first_variances
+        return Maximum(self.coefficients, self.covariance, ~self.free, self.free & (unbounded | moving), True)
+
+    def result(self, converged: bool) -> Maximum:
+        return Maximum(self.coefficients, self.covariance, ~self.free, np.zeros_like(self.free), converged)
+
+
+def _independent(quadratic: Quadratic) -> Mask:
+    """Cholesky's method, passing over each column that the earlier ones explain."""
+    information = quadratic.information
+    factor = np.zeros_like(information)
+    for column in range(len(information)):
+        left = information[column:, column] - factor[column:, :column] @ factor[column, :column]
+        if left[0] > _ALIASED * quadratic.magnitudes[column]:
+            factor[column:, column] = left / np.sqrt(left[0])
+    return factor.diagonal() > 0
+
+
+def _inverse(information: Floats, free: Mask) -> Floats:
+    """Scaled to a unit diagonal, so that units do not matter, and kept invertible as a coefficient runs to infinity."""
+    block = np.ix_(free, free)
+    scale = np.sqrt(np.maximum(information.diagonal()[free], 1e-150))
+    scales = np.outer(scale, scale)
+    scaled = information[block] / scales
+    np.fill_diagonal(scaled, 1 + 1e-15)
+    inverse = np.zeros_like(information)
+    inverse[block] = np.linalg.inv(scaled) / scales
+    return inverse

@@ -1,0 +1,114 @@
+"""From a matrix and a likelihood to estimates: the shortcuts before Newton's method, and the errors after it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...dataset import Floats, Integers, Mask
+from ...design.matrix import Matrix
+from .likelihood import Likelihood
+from .newton import maximise
+
+_LIMIT = -25.0  # stands for minus infinity: the risk is 0 to ten places, and scores stay finite and ordered
+_THINNING = 16
+_WORTH_THINNING = 10_000  # rows
+
+
+@dataclass(frozen=True)
+class Solution:
+    coefficients: Floats  # 0 where aliased; far out, and good only for predicting, where infinite
+    covariance: Floats  # the inverse of the information; it means nothing where a column is aliased or infinite
+    aliased: Mask
+    infinite: Mask
+    converged: bool
+    _centred: Matrix
+    _likelihood: Likelihood
+    _centred_coefficients: Floats
+    _score_to_change: Floats
+
+    @property
+    def estimable(self) -> Mask:
+        return ~(self.aliased | self.infinite) & self.converged
+
+    def influences(self) -> Floats:
+        """Rows by columns: how far each row, with all its weight, moves each coefficient (dfbeta)."""
+        return self._changes(self._scores(), len(self._centred))
+
+    def sandwich(self, clusters: Integers) -> Floats:
+        """The covariance when only clusters of rows are independent, with no small-sample factor."""
+        changes = self._changes((np.bincount(clusters, scores) for scores in self._scores()), clusters.max() + 1)
+        return changes.T @ changes
+
+    def _scores(self) -> Iterator[Floats]:
+        return self._likelihood.scores(self._centred, self._centred.times(self._centred_coefficients))
+
+    def _changes(self, scores: Iterator[Floats], length: int) -> Floats:
+        return np.array(list(scores)).reshape(-1, length).T @ self._score_to_change.T
+
+
+def solve(matrix: Matrix, likelihood: Likelihood, intercept: bool, centre: bool = True) -> Solution:
+    """Maximum likelihood on rows of positive weight. With `intercept`, the first column is the constant.
+
+    Centring keeps a column such as a calendar year precise; it needs an intercept or a baseline hazard to absorb it.
+    """
+    eventless = _eventless(matrix, likelihood)
+    if eventless.any():
+        kept = matrix.times(eventless.astype(float)) == 0
+        likelihood = likelihood.on(np.arange(len(matrix)), likelihood.weights * kept)
+    means = matrix.means(likelihood.weights) * centre
+    uncentre = np.eye(matrix.width)
+    if intercept:
+        means[0] = 0
+        uncentre[0] -= means
+    centred = matrix.minus(means)
+    found = maximise(centred, likelihood, _start(centred, likelihood, intercept))
+    solution = Solution(
+        np.where(eventless, _LIMIT, uncentre @ found.coefficients),
+        uncentre @ found.covariance @ uncentre.T,
+        found.aliased & ~eventless,
+        found.infinite | eventless,
+        found.converged,
+        centred,
+        likelihood,
+        found.coefficients,
+        uncentre @ found.covariance,
+    )
+    return _judge_intercept(solution, found.covariance, means) if intercept and found.infinite.any() else solution
+
+
+def _judge_intercept(solution: Solution, centred_covariance: Floats, means: Floats) -> Solution:
+    """Centring lends the intercept the infinite coefficients' variance. It is finite if uncentring takes that back."""
+    lent = max(centred_covariance[0, 0], (means**2 * centred_covariance.diagonal()).max())
+    infinite = solution.infinite.copy()
+    infinite[0] = (infinite[0] or means[infinite].any()) and abs(solution.covariance[0, 0]) > max(1e3, 1e-4 * lent)
+    return replace(solution, infinite=infinite)
+
+
+def _eventless(matrix: Matrix, likelihood: Likelihood) -> Mask:
+    """Levels and flags that occur, but never with an event. Their limit is known, so their rows are set aside."""
+    rows = np.flatnonzero(likelihood.events)
+    eventless = matrix.indicators & (matrix.take(rows).total(likelihood.weights[rows]) == 0)
+    return eventless & (matrix.total(likelihood.weights) > 0) if eventless.any() else eventless
+
+
+def _start(matrix: Matrix, likelihood: Likelihood, intercept: bool) -> Floats:
+    """A rough fit on the events and a sample of the other rows.
+
+    It rests on the training rows alone. A start taken from another fit would let held-out rows, or the order of
+    tasks, move the last digits.
+    """
+    events, weights = likelihood.events, likelihood.weights
+    cold = np.zeros(matrix.width)
+    if intercept and 0 < (share := weights @ events / weights.sum()) < 1:
+        cold[0] = np.log(share / (1 - share))
+    if len(matrix) < _WORTH_THINNING:
+        return cold
+    event_stride = max(1, _THINNING * np.count_nonzero(events) // len(matrix))
+    sampled = np.zeros(len(matrix), bool)
+    sampled[np.flatnonzero(events)[::event_stride]] = True
+    sampled[np.flatnonzero(~events)[::_THINNING]] = True
+    rows = np.flatnonzero(sampled)
+    thinned = likelihood.on(rows, weights[rows] * np.where(events[rows], event_stride, _THINNING))
+    rough = maximise(matrix.take(rows), thinned, cold, iterations=10)
+    return rough.coefficients if rough.converged and not rough.infinite.any() else cold
