@@ -1,0 +1,49 @@
+from datetime import date
+
+import polars as pl
+import pytest
+
+from prespec.runtime.synthetic import generate
+
+TABLES = generate(5_000, seed=1)
+EVENTS = [name for name in TABLES if name != "patients"]
+
+
+def test_tables_depend_on_the_seed_and_not_on_the_order_of_reading():
+    again, other = generate(5_000, seed=1), generate(5_000, seed=2)
+    for name in reversed(list(TABLES)):
+        assert again[name].equals(TABLES[name])
+        assert not other[name].equals(TABLES[name])
+
+
+@pytest.mark.parametrize("name", EVENTS)
+def test_events_lie_between_birth_and_death_or_the_close_of_the_records(name):
+    events = TABLES[name].join(TABLES["patients"], on="patient_id")
+    assert len(events) == len(TABLES[name]) > 0
+    last_day = pl.col("death_date").fill_null(date(2019, 12, 31))
+    for time in TABLES[name].select(pl.col(pl.Date)).columns:
+        assert events.filter(~pl.col(time).is_between("birth_date", last_day)).is_empty()
+
+
+def test_stays_end_after_they_begin_and_some_are_still_open():
+    for name, start, end in [("admissions", "admitted", "discharged"), ("referrals", "opened", "closed")]:
+        assert (TABLES[name][end] >= TABLES[name][start]).all()
+        assert TABLES[name][end].has_nulls()
+
+
+def test_each_death_has_one_certificate():
+    deaths = TABLES["patients"].select("patient_id", date="death_date").drop_nulls()
+    assert TABLES["death_certificates"].drop("icd10").sort("patient_id").equals(deaths)
+
+
+def test_a_result_is_flagged_against_its_range_unless_it_is_missing():
+    sodium = TABLES["labs"].filter(test="sodium")
+    assert set(sodium.filter(pl.col("value") < 135)["range"]) == {"low"}
+    assert set(sodium.filter(pl.col("value").is_between(135, 145))["range"]) == {"normal"}
+    assert set(sodium.filter(pl.col("value") > 145)["range"]) == {"high"}
+    assert set(sodium.filter(pl.col("value").is_null())["range"]) == {None}
+
+
+def test_one_patient_is_enough():
+    tables = generate(1, seed=0)
+    assert {name: tables[name].schema for name in tables} == {name: TABLES[name].schema for name in TABLES}
