@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
-from importlib.resources import files
+from pathlib import Path
 from typing import Any, Literal
 
 from lark import Lark, Transformer, UnexpectedToken
@@ -44,7 +44,7 @@ class _End:
 
 @cache
 def _grammar() -> Lark:
-    text = files(__package__).joinpath("grammar.lark").read_text("utf-8")
+    text = Path(__file__).with_name("grammar.lark").read_text("utf-8")
     starts = ["file", "expression"]
     return Lark(text, parser="lalr", lexer="basic", start=starts, keep_all_tokens=True, transformer=_Builder())
 

@@ -108,7 +108,7 @@ def _habit(place: _Place) -> Fault | None:
             return Fault(fault_at(word, "there is no `if ... else` here", "write `if_else(condition, yes, no)`"))
         if word.kind == "NAME" and word.text == "function":
             return Fault(fault_at(word, "a study cannot define functions", "give the value a name, and reuse the name"))
-        if word.kind == "NAME" and word.text.lower() in _WORDS and n >= place.position - 1:
+        if word.kind == "NAME" and word.text.lower() in _WORDS and n >= place.position - 2:
             if word.text == "not" and n + 1 < len(place.tokens) and place.tokens[n + 1].kind == "in":
                 return Fault(fault_at(word, "there is no `not in`", "write `!(x in ...)`"))
             meant = _WORDS[word.text.lower()]
@@ -185,15 +185,16 @@ def _missing_value(place: _Place) -> Fault | None:
 def _missing_joint(place: _Place) -> Fault | None:
     """Two values stand side by side."""
     token, previous, opener = place.token, place.previous, place.opener
-    if place.ended and len(place.tokens) > 1 and place.tokens[-2].ends_value:
+    at_top = opener is None and place.is_entry and place.position > 2
+    if at_top and previous.kind in ("NAME", "STRING") and place.tokens[place.position - 2].ends_value:
+        # The grammar took the second value for the start of the next definition.
         return _missing_joint(_Place(place.tokens, place.position - 1, place.is_entry))
+    if place.ended or place.position == 0:
+        return None
     if token.kind == ",":
         return Fault(fault_at(token, "several values need square brackets", "a list is written `[1, 2]`"))
-    if place.ended or not (token.kind in VALUES or token.kind in ("(", "!")) or place.position == 0:
+    if token.kind not in VALUES | {"(", "!"}:
         return None
-    if opener is None and place.is_entry and place.position > 1 and place.tokens[place.position - 2].ends_value:
-        # The grammar took the second value for the name of the next definition.
-        return _missing_joint(_Place(place.tokens, place.position - 1, place.is_entry))
     between = f"between {_shown(previous)} and {_shown(token)}"
     in_formula = any(earlier.kind == "~" for earlier in _argument_so_far(place))
     is_option = [following.kind for following in place.tokens[place.position + 1 : place.position + 2]] == ["="]

@@ -1,6 +1,7 @@
 """Finds every syntax error of a file that does not parse, by cutting it into statements and trying each alone."""
 
 from collections.abc import Iterator
+from itertools import accumulate
 
 from .builder import Start, Stuck, build
 from .causes import diagnose, fault_at, unexpected
@@ -8,6 +9,7 @@ from .diagnostics import Diagnostic, Document, Span
 from .tokens import UNREADABLE, Token
 
 _MOST_REPAIRS = 5  # in one statement, which is read again after each
+_SIGHT = 200  # tokens
 
 
 def faults_of_expression(document: Document, tokens: list[Token]) -> list[Diagnostic]:
@@ -26,9 +28,11 @@ def faults_of_file(tokens: list[Token], stuck_at: int) -> list[Diagnostic]:
 def _block_faults(statements: list[list[Token]]) -> Iterator[Diagnostic]:
     brace: Token | None = None  # of the open block
     excused = False  # a fault has been reported that leaves it unclear whether a block is open
-    for statement in statements:
+    for n, statement in enumerate(statements):
         first, kinds = statement[0], [token.kind for token in statement]
-        if _opens_block(statement, 0) or first.kind in ("use", "allow"):
+        if first.kind in ("use", "allow") and brace and _closed_later(statements[n:]):
+            yield fault_at(first, f"`{first.text}` cannot stand inside a block", "move it past the block's `}`")
+        elif _opens_block(statement, 0) or first.kind in ("use", "allow"):
             if brace and not excused:
                 yield _unclosed(brace, first)
             brace, excused = next((token for token in statement if token.kind == "{"), None), False
@@ -49,6 +53,11 @@ def _block_faults(statements: list[list[Token]]) -> Iterator[Diagnostic]:
         excused |= UNREADABLE in kinds and statement is statements[-1]
     if brace and not excused:
         yield _unclosed(brace, None)
+
+
+def _closed_later(statements: list[list[Token]]) -> bool:
+    edges = (statement for statement in statements if statement[0].kind == "}" or _opens_block(statement, 0))
+    return next((edge[0].kind == "}" for edge in edges), False)
 
 
 def _unclosed(brace: Token, following: Token | None) -> Diagnostic:
@@ -99,7 +108,7 @@ def _statements(tokens: list[Token]) -> Iterator[list[Token]]:
             in_header = token.kind != "{"
         elif n > start:
             braces += (token.kind == "{") - (token.kind == "}")
-        depth = max(0, depth + (token.kind in ("(", "[")) - (token.kind in (")", "]")))
+        depth = max(0, depth + _nesting(token))
     if tokens:
         yield tokens[start:]
 
@@ -126,4 +135,15 @@ def _starts_statement(tokens: list[Token], n: int, first: Token, depth: int) -> 
         return defines and aligned and (token.span.column > 1 or previous.kind not in (",", "(", "["))
     if aligned:
         return defines or previous.ends_value
-    return defines and previous is not first and (previous.ends_value or previous.kind == ",")
+    if previous.kind == ",":
+        return defines and not _bracket_closes(tokens[n : n + _SIGHT])
+    return defines and previous.ends_value and (new_line or previous is not first)
+
+
+def _bracket_closes(tokens: list[Token]) -> bool:
+    """Whether these look like arguments whose opening bracket was forgotten."""
+    return any(depth < 0 for depth in accumulate(map(_nesting, tokens)))
+
+
+def _nesting(token: Token) -> int:
+    return (token.kind in ("(", "[")) - (token.kind in (")", "]"))

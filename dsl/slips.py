@@ -116,7 +116,7 @@ def _percentage(text: str) -> Slip:
 
 
 def stray(character: str) -> Slip:
-    name = unicodedata.name(character, f"U+{ord(character):04X}").lower()
+    name = unicodedata.name(character, f"U+{ord(character):04X}").lower().replace("reverse solidus", "backslash")
     if not character.isprintable():
         return Slip(f"there is an invisible character here ({name})", "delete it, or type the line afresh", "")
     hint = "delete it, or put it in double quotes if it is part of a path, a code or other text"
@@ -127,7 +127,8 @@ _NOT_A_BINDING = r'(?![\w.]|\s*(?:"[^"\n]*"\s*)?=(?!=))'
 
 # Each is tried before the proper spellings, so none may match what is right.
 SLIPS: dict[str, Callable[[str], Slip]] = {
-    r"\d{4}-\d\d-\d\d(?: +\d\d?:\d|T(?!\d\d:\d\d(?::\d\d)?(?![\w:.]|[+-]\d\d:)))[\w:.]*(?:[+-]\d\d:\d\d)?": _time_of_day,
+    r"\d{4}-\d\d-\d\d(?: +\d\d?:\d|T(?!\d\d:\d\d(?::\d\d)?(?![\w:.]|[+-]\d\d:)))"
+    r"[\w:.]*(?:[+-]\d\d:\d\d)?": _time_of_day,
     rf"(?!\d{{4}}-\d\d-\d\d)(?:\d{{4}}{_BREAK}\d\d?{_BREAK}\d\d?|\d\d?{_BREAK}\d\d?{_BREAK}{_YEAR}"
     rf"|(?=0|\d\d.0)\d\d[-/]\d\d[-/]\d\d|{_YEAR}-(?:0[1-9]|1[0-2])(?!-)"
     rf"|\d\d?[- ]?(?i:{'|'.join(_MONTHS)})[a-z]*[- ]?{_YEAR})(?![\w.])": _date,

@@ -67,6 +67,8 @@ class _Scanner:
                 self.tokens[-1] = Token("NUMBER", "1", span)
         elif group in ("bracket", "operator"):
             self.tokens.append(Token(text, text, span))
+            if text == "[":
+                self._double_bracket()
         elif group == "arrow":
             self._arrow(span)
         elif group == "quote":
@@ -86,13 +88,19 @@ class _Scanner:
         if (meant := _TOKEN.match(slip.meant)) and meant.lastgroup:
             self.take(meant.lastgroup, slip.meant, span)
 
+    def _double_bracket(self) -> None:
+        if len(self.tokens) > 2 and self.tokens[-2].kind == "[" and self.tokens[-3].ends_value:
+            hint = "take a column with `labs$value`, some events with `labs[condition]`, or one with `first(labs)`"
+            span = self.tokens[-2].span.through(self.tokens[-1].span)
+            self.faults.append(Slip("`[[` picks nothing out here", hint).at(span))
+
     def _arrow(self, span: Span) -> None:
         """R's assignment where a definition starts or a space follows; else, as in `time<-1d`, less than minus."""
         before = self.tokens[-3:]
         if before and before[-1].kind == "STRING":
             before.pop()
-        at_start = len(before) < 2 or before[-2].ends_value or before[-2].kind == "{"
-        if before and before[-1].kind == "NAME" and at_start:
+        at_start = len(before) > 1 and (before[-2].ends_value or before[-2].kind == "{")
+        if at_start and before[-1].kind == "NAME":
             self._slip(Slip("a definition is written with `=`, not `<-`", "write `=`", "="), span)
         elif self.document.text[span.end : span.end + 1].isspace():
             hint = "write `=` to set an option, or `< -` to compare with a negative number"
