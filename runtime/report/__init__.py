@@ -1,0 +1,5 @@
+"""Results as a run folder: tables, figures and the report, each under the study's disclosure policy."""
+
+from .disclosure import Policy, Table, policy_for, release, release_notice
+from .folder import Written, preload, write_results
+from .topics.characteristics import values_needed

@@ -1,0 +1,84 @@
+"""Writes the report, its tables and its figures: once as released, and once under `private/` with nothing hidden."""
+
+import importlib
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from ...compiler.english import methods
+from ..context import Context
+from ..results import Results
+from .blocks import Chart, Flow
+from .disclosure import NONE, Policy, Table, policy_for, release, release_notice
+from .document import Document, compose
+from .drawing import draw_panels
+from .page import render
+from .released import Released
+from .topics import TOPICS
+
+# A spreadsheet runs a cell that starts with one of these, unless it is a number.
+_FORMULA = r"^\s*[=+\-@]|^[\t\r]"
+_NUMBER = r"^[+-]?[0-9]*\.?[0-9]+([eE][+-]?[0-9]+)?$"
+
+
+@dataclass(frozen=True)
+class Written:
+    tables: dict[str, pl.DataFrame]  # as released
+    private_tables: dict[str, pl.DataFrame]  # with nothing hidden
+
+
+def preload() -> None:
+    """Imports the plotting library, which is slow, so that another thread can do it while models are fitted."""
+    importlib.import_module(".plots", __package__)
+
+
+def write_results(context: Context, results: Results, folder: Path) -> Written:
+    exact = {name: table for topic in TOPICS for name, table in topic.tables(context, results).items()}
+    passages = methods(results.plan)
+    policy = policy_for(results.plan, results.extracted.synthetic)
+    private = compose(_release(results, exact, NONE), passages)
+    public = compose(_release(results, exact, policy), passages) if policy.hides else private
+    drawn = draw_panels([*public.panels().values(), *private.panels().values()])
+    _write(public, drawn, folder, private=False)
+    _write(private, drawn, folder / "private", private=True)
+    if validated := results.validated:
+        validated.predictions.write_parquet(folder / "private" / "predictions.parquet")
+        for name, fit in validated.fits.items():
+            place = folder / "private" / "models" / name
+            place.mkdir(parents=True, exist_ok=True)
+            fit.save(place)
+    return Written(public.released.tables, private.released.tables)
+
+
+def _release(results: Results, exact: dict[str, Table], policy: Policy) -> Released:
+    notices = results.extracted.notices + (results.validated.notices if results.validated else [])
+    texts = {release_notice(notice, policy): notice.warning for notice in notices}
+    return Released(
+        plan=results.plan,
+        policy=policy,
+        tables={name: release(table, policy) for name, table in exact.items()},
+        warnings=[text for text, warning in texts.items() if warning],
+        facts=[text for text, warning in texts.items() if not warning],
+        synthetic=results.extracted.synthetic,
+    )
+
+
+def _write(document: Document, drawn: dict[Chart | Flow, str], folder: Path, private: bool) -> None:
+    for part in ("tables", "figures"):
+        (folder / part).mkdir(parents=True, exist_ok=True)
+    for name, table in document.released.tables.items():
+        _without_formulas(table).write_csv(folder / "tables" / f"{name}.csv")
+    for name, panel in document.panels().items():
+        (folder / "figures" / name).write_bytes(drawn[panel].encode())
+    (folder / "report.html").write_bytes(render(document, drawn, private).encode())
+
+
+def _without_formulas(table: pl.DataFrame) -> pl.DataFrame:
+    texts = [pl.col(name) for name, kind in table.schema.items() if kind == pl.String]
+    return table.with_columns(
+        pl.when(text.str.contains(_FORMULA) & ~text.str.contains(_NUMBER))
+        .then(text.str.replace("^", "'"))
+        .otherwise(text)
+        for text in texts
+    )

@@ -1,0 +1,83 @@
+"""Charts as SVG. Only this file imports matplotlib, and only a report with a chart imports it."""
+
+import io
+import textwrap
+import warnings
+
+import matplotlib
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_svg import FigureCanvasSVG
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from .blocks import Chart, Series
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart. Dashes do the same in black and white.
+PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
+DASHES = ("solid", (0, (6, 1.5)), (0, (5, 1.2, 1, 1.2)), (0, (2, 1)))
+GREY = "#6b7280"
+STYLE = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "prespec",  # the same chart gives the same bytes
+    "text.parse_math": False,  # a label with two dollar signs stays text
+    "font.family": "sans-serif",
+    "font.sans-serif": ["Helvetica", "Arial", "Liberation Sans", "DejaVu Sans"],
+    "font.size": 9.5,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": "#374151",
+    "axes.titley": 1.02,  # a fixed place saves measuring the ticks
+    "axes.titlesize": 10,
+    "axes.titleweight": "bold",
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "grid.color": "#eceef1",
+    "legend.frameon": False,
+}
+
+
+def draw(charts: list[Chart]) -> list[str]:
+    # The user's own matplotlibrc must not change a report.
+    with matplotlib.rc_context(), warnings.catch_warnings():
+        matplotlib.rcParams.update({k: v for k, v in matplotlib.rcParamsDefault.items() if k != "backend"} | STYLE)
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # the reader's browser finds the glyphs
+        axes = _axes()
+        return [_draw(axes, chart) for chart in charts]
+
+
+def _axes() -> Axes:
+    """One set of axes serves every chart, since making them and their ticks is most of the cost."""
+    figure = Figure(figsize=(4, 3.9))
+    axes = figure.add_axes((0.16, 0.125, 0.8, 0.775))
+    for axis, place in ((axes.xaxis, (0.5, -0.1)), (axes.yaxis, (-0.145, 0.5))):
+        axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+        axis.set_label_coords(*place)
+    return axes
+
+
+def _draw(axes: Axes, chart: Chart) -> str:
+    axes.set_title(textwrap.fill(chart.title, 44, max_lines=2, placeholder="…"), loc="left")
+    axes.set(xlabel=chart.x_label, ylabel=chart.y_label, xlim=chart.x_range, ylim=chart.y_range)
+    handles = [_plot(axes, series) for series in chart.series]
+    labelled = [(handle, series.label) for handle, series in zip(handles, chart.series, strict=True) if series.label]
+    labels = [label if len(label) <= 40 else label[:39] + "…" for _, label in labelled]
+    legend = axes.legend([handle for handle, _ in labelled], labels, loc=chart.legend)
+    svg = io.StringIO()
+    FigureCanvasSVG(axes.figure).print_svg(svg, metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
+    for artist in (*axes.lines, *axes.collections, legend):
+        artist.remove()
+    return svg.getvalue()
+
+
+def _plot(axes: Axes, series: Series) -> Artist:
+    place = series.colour
+    colour = GREY if place is None else PALETTE[place % len(PALETTE)]
+    if series.mark == "points":
+        if series.lower:
+            axes.vlines(series.x, series.lower, series.upper, color=colour, linewidth=1)
+        return axes.plot(series.x, series.y, "o", color=colour, markersize=4.5)[0]
+    if series.lower:
+        axes.fill_between(series.x, series.lower, series.upper, color=colour, alpha=0.13, linewidth=0)
+    dashes = DASHES[(place or 0) % len(DASHES)] if series.mark == "line" else series.mark
+    return axes.plot(series.x, series.y, color=colour, linestyle=dashes, linewidth=1 if place is None else 1.6)[0]

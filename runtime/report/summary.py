@@ -1,0 +1,107 @@
+"""The first screen: what was asked, of whom, and how well it went."""
+
+from dataclasses import dataclass
+
+from ...compiler.plan import NamedModel
+from . import wording
+from .released import Released
+from .topics.flow import has_repeated_rows
+from .topics.parts import MEANINGS, Part, parts_of
+from .topics.performance import measure_of, waivers
+
+# Each place in a headline takes the first of its metrics that a part has, with a reading for a clinician.
+HEADLINES = (
+    (("harrell_c", "auc"), "How well it ranks patients: 0.5 is chance and 1 is perfect."),
+    (("oe",), "1 is ideal; above 1, the predicted risks are too low."),
+    (("cal_slope",), "1 is ideal; below 1, the predicted risks are too extreme."),
+)
+
+
+@dataclass(frozen=True)
+class Tile:
+    measure: str
+    estimate: str
+    interval: str
+    reading: str
+
+
+@dataclass(frozen=True)
+class Headline:
+    title: str
+    basis: str
+    tiles: list[Tile]
+
+
+@dataclass(frozen=True)
+class Summary:
+    facts: list[tuple[str, str]]
+    headlines: list[Headline]
+    cautions: list[str]
+
+
+def summarise(released: Released) -> Summary:
+    plan = released.plan
+    outcomes = dict.fromkeys(
+        [wording.outcome_of(plan, model) for model in plan.models] or [n.title for n in plan.outcomes]
+    )
+    facts = [
+        ("Question", plan.prose.get("objective") or _question(released, list(outcomes))),
+        ("Cohort", _cohort(released)),
+    ]
+    if released.synthetic:
+        facts.append(("Data", "Synthetic. These are not real patients, and the results say nothing about any."))
+    headlines = [headline for model in plan.models for headline in _headlines(released, model)]
+    return Summary(facts, headlines, cautions(released))
+
+
+def cautions(released: Released) -> list[str]:
+    return [*waivers(released), *released.plan.warnings, *released.warnings]
+
+
+def _question(released: Released, outcomes: list[str]) -> str:
+    if released.plan.models:
+        return f"How well can {' and '.join(f'`{outcome}`' for outcome in outcomes)} be predicted?"
+    return "This study extracts and describes a cohort. It fits no model."
+
+
+def _cohort(released: Released) -> str:
+    attrition = released.tables["attrition"]
+    first, last = attrition.row(0, named=True), attrition.row(-1, named=True)
+    if last["patients"] is None:
+        return f"{released.policy.limit} patients or fewer."
+    source = f" of the {first['patients']:,} in the data" if first["patients"] not in (None, last["patients"]) else ""
+    rows = f", with {wording.count(last['rows'])} moments of prediction" if has_repeated_rows(released) else ""
+    rules = [labelled for labelled in released.plan.cohort.rules if not labelled.automatic]
+    criteria = ""
+    for word, include in (("Included", True), ("Excluded", False)):
+        if labels := [labelled.label for labelled in rules if labelled.rule.include == include]:
+            criteria += f" {word}: {'; '.join(labels)}."
+    return f"{last['patients']:,} patients{source}{rows}.{criteria}"
+
+
+def _headlines(released: Released, model: NamedModel) -> list[Headline]:
+    parts = parts_of(released, model.name)
+    honest = [part for part in parts if part.honesty == parts[-1].honesty]
+    return [Headline(f"Model `{model.title}`. {part.title}", _basis(part), _tiles(model, part)) for part in honest]
+
+
+def _basis(part: Part) -> str:
+    n, events = part.count("n"), part.count("events")
+    size = f" {wording.count(n)} rows, {wording.count(events)} events." if n and events is not None else ""
+    meaning = MEANINGS[part.name].partition(": ")[2]
+    return meaning[0].upper() + meaning[1:] + size
+
+
+def _tiles(model: NamedModel, part: Part) -> list[Tile]:
+    tiles = []
+    for metrics, reading in HEADLINES:
+        found = next(
+            (rows for metric in metrics if (rows := [r for k, r in part.metrics.items() if k[0] == metric])), []
+        )
+        if found:
+            row = max(found, key=lambda row: row["horizon"] or 0)
+            measure = measure_of(row["metric"])
+            estimate, _, interval = wording.with_interval(row, measure.decimals).partition(" (")
+            name = measure.name + wording.horizon(model, row["horizon"])
+            tiles.append(Tile(name, estimate, f"95% CI {interval[:-1]}" if interval else "", reading))
+    return tiles

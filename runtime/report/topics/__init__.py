@@ -1,0 +1,5 @@
+"""The results that a report presents, in order. A new analysis is one more entry."""
+
+from . import characteristics, curves, flow, model, performance, quality
+
+TOPICS = (flow.TOPIC, quality.TOPIC, characteristics.TOPIC, model.TOPIC, performance.TOPIC, curves.TOPIC)

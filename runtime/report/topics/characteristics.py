@@ -1,0 +1,220 @@
+"""Table 1: the cohort's features and outcomes, overall and by group."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+import polars as pl
+
+from ....compiler.plan import Named, Outcome, Plan, Type, Value
+from ...context import Context
+from ...dataset import Dataset, Times
+from ...results import Results
+from .. import wording
+from ..blocks import Grid, Row, Section
+from ..disclosure import Policy, Table
+from ..released import Released, Topic
+from .describe import MISSING, OTHER, Cells, Group, categories_of, count_levels, group_of, in_unit, summarise
+from .flow import has_repeated_rows
+
+OVERALL = "Overall"
+DEVELOPMENT = "Development"
+MOST_GROUPS = 12
+STATISTICS = ("mean", "sd", "median", "q1", "q3")
+LABELS = ("feature", "label", "type", "level", "group")
+SCHEMA = (
+    dict.fromkeys(LABELS, pl.String)
+    | dict.fromkeys(("count", "patients", "differing", "group_patients"), pl.Int64)
+    | dict.fromkeys(("written", "group_written"), pl.Boolean)
+    | dict.fromkeys(STATISTICS, pl.Float64)
+)
+
+
+def values_needed(plan: Plan) -> Iterable[Value]:
+    """What Table 1 needs extracted."""
+    listed = [*plan.report.table_one, plan.report.table_one_by]
+    return [named.node for named in listed if named and isinstance(named.node, Value)]
+
+
+def tables(context: Context, results: Results) -> dict[str, Table]:
+    dataset, plan = results.extracted.dataset, results.plan
+    groups = [group_of(dataset, OVERALL, slice(None)), *_groups(results)]
+    sizes = {group.name: _size(dataset, group) for group in groups}
+    subjects = [*plan.report.table_one, *plan.outcomes]
+    described = context.map("Describing the cohort", lambda named: _describe(dataset, named, groups), subjects)
+    cells = [*sizes.values(), *(cell for found in described for cell in found)]
+    written = {group.name: group.written for group in groups}
+    cells = [c | {"group_patients": sizes[c["group"]]["patients"], "group_written": written[c["group"]]} for c in cells]
+    table = Table(
+        pl.DataFrame(cells, schema=SCHEMA),
+        labels=LABELS,
+        counts=("count",),
+        figures=STATISTICS,
+        support=("patients", "group_patients"),
+        sums=(("label", "feature", "group"), ("label", "feature", "level")),
+        grains=tuple((name, "grain") for name in STATISTICS),
+        before=_protect,
+        after=_with_percentages,
+    )
+    return {"table_one": table}
+
+
+def _size(dataset: Dataset, group: Group) -> dict:
+    rows = len(dataset.patient[group.rows])
+    size = {"count": rows, "patients": group.patients_among(np.ones(rows, bool)), "written": True}
+    return size | {"feature": "(all)", "type": "size", "group": group.name}
+
+
+def _groups(results: Results) -> list[Group]:
+    dataset, plan = results.extracted.dataset, results.plan
+    if by := plan.report.table_one_by:
+        found = categories_of(dataset, by.node, MOST_GROUPS)
+        levels = [(name, found.codes == code) for code, name in [*enumerate(found.names), (-1, MISSING)]]
+        safe = found.written | {MISSING}
+        return [group_of(dataset, f"{by.title}: {name}", rows, name in safe) for name, rows in levels if rows.any()]
+    held_out = {
+        f"{wording.title_of_plan(plan, name)}: {part}": rows
+        for name, parts in (results.validated.parts if results.validated else {}).items()
+        for part, rows in parts.items()
+        if part != "train"
+    }
+    if not held_out:
+        return []
+    development = ~np.logical_or.reduce(list(held_out.values()))
+    return [group_of(dataset, name, rows) for name, rows in ({DEVELOPMENT: development} | held_out).items()]
+
+
+def _describe(dataset: Dataset, named: Named[Value] | Named[Outcome], groups: list[Group]) -> Cells:
+    node, cells = named.node, []
+
+    def add(label: str, kind: str, found: Iterable[Cells]) -> None:
+        for group, ours in zip(groups, found, strict=True):
+            cells.extend(
+                cell | {"feature": named.name, "label": label, "type": kind, "group": group.name} for cell in ours
+            )
+
+    if isinstance(node, Value) and node.type not in (Type.FLAG, Type.TEXT):
+        unit = " (calendar year)" if node.type.is_calendar else " (days)" if node.type is Type.DURATION else ""
+        numbers = in_unit(dataset.numbers(node), node.type)
+        add(named.title + unit, node.type.value, (summarise(numbers, group) for group in groups))
+        return cells
+    categories = categories_of(dataset, node)
+    label, kind = (named.title, node.type.value) if isinstance(node, Value) else (f"Outcome: {named.title}", "outcome")
+    add(label, kind, (count_levels(categories, group) for group in groups))
+    if isinstance(node, Outcome) and isinstance(outcome := dataset.outcomes[node], Times):
+        label = f"Time to event or censoring: {named.title}" + (" (days)" if outcome.in_days else "")
+        add(label, "time", (summarise(outcome.cut(outcome.until).time, group) for group in groups))
+    return cells
+
+
+def _protect(frame: pl.DataFrame, policy: Policy) -> pl.DataFrame:
+    frame = _unname_small_groups(_pool_rare_levels(frame, policy), policy)
+    patients, few_differ = pl.col("patients"), policy.is_small(pl.col("differing"))
+    # A quantile is one patient's value, so more than a few patients must lie beyond it.
+    quantiles = {"median": patients // 2 > policy.limit} | dict.fromkeys(("q1", "q3"), patients // 4 > policy.limit)
+    shown = quantiles | dict.fromkeys(("mean", "sd"), ~few_differ)
+    return frame.with_columns(
+        *(pl.when(condition).then(name).alias(name) for name, condition in shown.items()),
+        # A mean at full precision would give away the number of rows.
+        grain=pl.when(pl.col("type").is_in(["date", "datetime"]))
+        .then(0.02)
+        .otherwise(10.0 ** (pl.col("sd").log10().floor() - 2) / 5),
+    )
+
+
+def _pool_rare_levels(frame: pl.DataFrame, policy: Policy) -> pl.DataFrame:
+    rare = ~pl.col("written") & (pl.col("patients").max().over("label", "feature", "level") <= policy.limit)
+    frame = frame.with_columns(level=pl.when(rare).then(pl.lit(OTHER)).otherwise("level"))
+    one_row_each = (pl.col("patients") == pl.col("count")).all() & ~pl.col("repeats").any()
+    repeats = (pl.col("patients") != pl.col("count")).any()
+    return (
+        frame.with_columns(repeats=repeats)
+        .group_by(LABELS, maintain_order=True)
+        .agg(
+            pl.exclude("count", "patients").first(),
+            pl.col("count").sum(),
+            # A patient with several rows may be in several levels.
+            patients=pl.when(one_row_each).then(pl.col("patients").sum()).otherwise(pl.col("patients").max()),
+        )
+        .pipe(_pooled_levels_last)
+    )
+
+
+def _pooled_levels_last(frame: pl.DataFrame) -> pl.DataFrame:
+    """Their place in the alphabet would hint at their names."""
+    place = pl.col("place").min().over("label", "feature", "group")
+    last = pl.col("level").replace_strict({OTHER: 1, MISSING: 2}, default=0)
+    return frame.with_row_index("place").sort(place, last, maintain_order=True)
+
+
+def _unname_small_groups(frame: pl.DataFrame, policy: Policy) -> pl.DataFrame:
+    sizes = frame.filter(type="size").select("group", "patients", "group_written").rows()
+    small = [(name, written) for name, patients, written in sizes if policy.small(patients)]
+    if small and not policy.rounds:  # the other groups' exact counts would give theirs away
+        others = [(patients, name) for name, patients, _ in sizes[1:] if patients > policy.limit]
+        also = pl.col("group").is_in([name for _, name in sorted(others)[:1]])
+        frame = frame.with_columns(group_patients=pl.when(also).then(1).otherwise("group_patients"))
+    names = {name: f"(rare group {n})" for n, name in enumerate((name for name, safe in small if not safe), 1)}
+    return frame.with_columns(pl.col("group").replace(names)).sort(
+        pl.col("group").is_in(list(names.values())), maintain_order=True
+    )
+
+
+def _with_percentages(frame: pl.DataFrame) -> pl.DataFrame:
+    share = 100 * pl.col("count") / pl.col("count").first().over("group")
+    return frame.with_columns(percent=pl.when(pl.col("level").is_not_null()).then(share.fill_nan(None)))
+
+
+def sections(released: Released) -> Iterator[Section]:
+    table = released.tables["table_one"]
+    sizes = table.filter(type="size")
+    lines: dict[tuple[str, str, str], dict[str | None, list[wording.Record]]] = {}
+    for cell in table.filter(pl.col("type") != "size").to_dicts():
+        lines.setdefault((cell["feature"], cell["label"], cell["type"]), {}).setdefault(cell["level"], []).append(cell)
+    unit = "Rows" if has_repeated_rows(released) else "Patients"
+    rows = [Row([unit, *map(wording.count, sizes["count"])])]
+    for (_, label, kind), levels in lines.items():
+        rows += _rows(label, kind, levels, released.policy)
+    compared = DEVELOPMENT in sizes["group"]
+    caption = "Characteristics of the cohort" + (", in the development and held-out rows." if compared else ".")
+    note = "Values are number (%) unless stated. Percentages are of all rows in the column. SD: standard deviation."
+    grid = Grid(caption, ["Characteristic", *sizes["group"]], rows, note)
+    yield Section("characteristics", "Characteristics", ("20b", "20c") if compared else ("20b",), [grid])
+
+
+def _rows(label: str, kind: str, levels: dict[str | None, list[wording.Record]], policy: Policy) -> list[Row]:
+    missing = levels.pop(MISSING)
+    if summaries := levels.get(None):
+        rows = [Row([label], "heading"), *_summary_rows(summaries, kind, policy)]
+    elif kind == "flag":
+        rows = [Row([label, *map(_share, levels["true"])])]
+    else:
+        rows = [Row([label], "heading")]
+        rows += [Row([level or "", *map(_share, cells)], "indented") for level, cells in levels.items()]
+    if missing[0]["count"] != 0:
+        rows.append(Row(["Unknown" if kind == "outcome" else "Missing", *map(_share, missing)], "indented"))
+    return rows
+
+
+def _summary_rows(cells: list[wording.Record], kind: str, policy: Policy) -> list[Row]:
+    spread = cells[0]["sd"] or cells[0]["mean"] or 1
+    decimals = 1 if kind in ("date", "datetime") else min(wording.decimals_for(spread, 3 if spread >= 10 else 2), 8)
+
+    def spell(cell: wording.Record, centre: str, *around: str) -> str:
+        if cell[centre] is None:
+            return wording.HIDDEN if policy.hides and cell["count"] != 0 else "–"
+        first, *rest = (wording.fixed(cell[n], decimals) for n in (centre, *around) if cell[n] is not None)
+        text = f"{first} ({' to '.join(rest)})" if rest else first
+        return text.replace(",", "") if kind in ("date", "datetime") else text
+
+    return [
+        Row(["Mean (SD)", *(spell(cell, "mean", "sd") for cell in cells)], "indented"),
+        Row(["Median (quartiles)", *(spell(cell, "median", "q1", "q3") for cell in cells)], "indented"),
+    ]
+
+
+def _share(cell: wording.Record) -> str:
+    share = "" if cell["percent"] is None else f" ({cell['percent']:.1f})"
+    return wording.count(cell["count"]) + share
+
+
+TOPIC = Topic(tables, sections)

@@ -1,0 +1,196 @@
+"""Calibration, ROC and decision curves."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from ....compiler.plan import NamedModel
+from ...context import Context
+from ...results import Results
+from .. import wording
+from ..blocks import Chart, Figure, Section, Series
+from ..disclosure import Policy, Table
+from ..released import Released, Topic
+from .parts import parts_of
+
+CURVE = ("plan", "model", "part", "horizon", "curve")
+DIAGONAL = Series((0, 1), (0, 1), "dashed")
+
+
+def tables(_context: Context, results: Results) -> dict[str, Table]:
+    if not results.validated:
+        return {}
+    table = Table(
+        results.validated.curves,
+        labels=CURVE,
+        counts=("patients", "events"),
+        figures=("x", "y", "lower", "upper"),
+        support=("others",),
+        grains=(("x", "x_grain"), ("y", "y_grain"), ("lower", "y_grain"), ("upper", "y_grain")),
+        before=_protect,
+    )
+    return {"curves": table}
+
+
+def _protect(frame: pl.DataFrame, policy: Policy) -> pl.DataFrame:
+    curve, patients, events = pl.col("curve"), pl.col("patients"), pl.col("events")
+    frame = frame.with_row_index("place")
+    bins = frame.filter(curve == "calibration").partition_by(CURVE)
+    merged = pl.DataFrame([row for one in bins for row in _merge_bins(one.to_dicts(), policy)], schema=frame.schema)
+    frame = pl.concat([frame.filter(curve != "calibration"), merged]).sort("place")
+    everyone = pl.when(curve == "roc").then(patients).sum().over(CURVE[:-1])
+    grains = {"calibration": 1 / patients, "roc": 1 / events.sum().over(CURVE), "decision": 1 / everyone}
+    return frame.with_columns(
+        others=patients - events,
+        x_grain=pl.when(curve == "roc").then(1 / (patients - events).sum().over(CURVE)),
+        y_grain=pl.coalesce(pl.when(curve == name).then(grain) for name, grain in grains.items()),
+        y=pl.when(curve == "treat_all").then(_treat_all(policy)).otherwise("y"),
+    )
+
+
+def _treat_all(policy: Policy) -> pl.Expr:
+    """The line follows from the overall risk, which is taken from rounded counts."""
+    threshold = pl.col("x")
+    patients = (pl.col("patients") / policy.step).round() * policy.step
+    events = ((pl.col("y") * (1 - threshold) + threshold) * pl.col("patients") / policy.step).round() * policy.step
+    return (events / patients - threshold) / (1 - threshold) if policy.rounds else pl.col("y")
+
+
+def _merge_bins(bins: list[dict[str, Any]], policy: Policy) -> list[dict[str, Any]]:
+    """Joins neighbouring bins until none has few patients with, or without, the event."""
+
+    def too_few(group: list[dict[str, Any]]) -> bool:
+        patients, events = (sum(row[name] for row in group) for name in ("patients", "events"))
+        return any(map(policy.small, (patients, events, patients - events)))
+
+    groups: list[list[dict[str, Any]]] = []
+    for row in bins:
+        if groups and too_few(groups[-1]):
+            groups[-1].append(row)
+        else:
+            groups.append([row])
+    while len(groups) > 1 and too_few(groups[-1]):
+        groups[-2:] = [groups[-2] + groups[-1]]
+    return [group[0] if len(group) == 1 else _pooled(group) for group in groups]
+
+
+def _pooled(bins: list[dict[str, Any]]) -> dict[str, Any]:
+    counts = {name: sum(row[name] for row in bins) for name in ("patients", "events")}
+    means = {
+        name: None
+        if any(row[name] is None for row in bins)
+        else sum(r[name] * r["patients"] for r in bins) / counts["patients"]
+        for name in ("x", "y")
+    }
+    return bins[0] | counts | means | {"lower": None, "upper": None}
+
+
+@dataclass(frozen=True)
+class Curves:
+    """One model's curves on one part at one horizon."""
+
+    model: NamedModel
+    colour: int
+    points: dict[str, pl.DataFrame]
+
+    def series(self, curve: str, **style: Any) -> list[Series]:
+        if curve not in self.points:
+            return []
+        x, y, lower, upper = (
+            tuple(self.points[curve][name].fill_null(math.nan)) for name in ("x", "y", "lower", "upper")
+        )
+        bounds = {"lower": lower, "upper": upper} if self.points[curve]["lower"].count() else {}
+        return [Series(x, y, **{"colour": self.colour, **bounds, **style})]
+
+
+Panels = dict[str, list[Curves]]  # by title
+
+
+def sections(released: Released) -> Iterator[Section]:
+    if "curves" not in released.tables:
+        return
+    panels = _panels(released)
+    merged = " Bins with few events are merged, and then have no interval." if released.policy.hides else ""
+    figures: list[tuple[str, str, str, Callable[[str, list[Curves]], Iterator[Chart]]]] = [
+        (
+            "calibration",
+            "Calibration",
+            "Observed against predicted risk. Points are groups of similar risk, with 95% confidence intervals, and "
+            f"the curve is a spline. A well calibrated model follows the dashed line.{merged}",
+            _calibration,
+        ),
+        (
+            "roc",
+            "Discrimination",
+            "ROC curves. The further a curve lies above the dashed line of chance, the better the model separates "
+            "those who have the outcome from those who do not.",
+            _roc,
+        ),
+        (
+            "decision",
+            "Clinical usefulness",
+            "Decision curves. A model is of use at the thresholds where its net benefit is above that of both "
+            "treating all and treating none.",
+            _decision,
+        ),
+    ]
+    for name, title, caption, draw in figures:
+        if charts := [chart for heading, curves in panels.items() for chart in draw(heading, curves)]:
+            yield Section(f"{name}-curves", title, (), [Figure(name, caption, charts)])
+
+
+def _panels(released: Released) -> Panels:
+    """Models of one outcome share a panel. The apparent curves are drawn only for a model that has no others."""
+    points = released.tables["curves"].drop_nulls(["x", "y"]).partition_by(CURVE, as_dict=True)
+    plan = released.plan
+    several_outcomes = len({model.node.outcome for model in plan.models}) > 1
+    panels: Panels = {}
+    for colour, model in enumerate(plan.models):
+        parts = parts_of(released, model.name)
+        for part in [part for part in parts if part.name == "test"] or [part for part in parts if part.name == "train"]:
+            ours: dict[float | None, dict[str, pl.DataFrame]] = {}
+            for (*place, time, curve), frame in points.items():
+                if place == [part.plan, model.name, part.name]:
+                    ours.setdefault(time, {})[curve] = frame
+            outcome = f"{wording.outcome_of(plan, model)}. " if several_outcomes else ""
+            for time, curves in ours.items():
+                when = wording.horizon(model, time)
+                panels.setdefault(f"{outcome}{part.title}{',' if when else ''}{when}", []).append(
+                    Curves(model, colour, curves)
+                )
+    return panels
+
+
+def _calibration(title: str, models: list[Curves]) -> Iterator[Chart]:
+    for curves in models:
+        if bins := curves.series("calibration", mark="points", label=curves.model.title):
+            highest = max(value for value in (*bins[0].x, *bins[0].y, *bins[0].upper) if not math.isnan(value))
+            extent = (0, min(1, 1.08 * highest) or 1)
+            series = (DIAGONAL, *curves.series("smooth"), *bins)
+            yield Chart(title, "Predicted risk", "Observed risk", extent, extent, series, "upper left")
+
+
+def _roc(title: str, models: list[Curves]) -> Iterator[Chart]:
+    lines = [line for curves in models for line in curves.series("roc", label=curves.model.title) if len(line.x) > 2]
+    if lines:
+        yield Chart(title, "1 − specificity", "Sensitivity", (0, 1), (0, 1), (DIAGONAL, *lines))
+
+
+def _decision(title: str, models: list[Curves]) -> Iterator[Chart]:
+    lines = [
+        line for curves in models for line in curves.series("decision", label=curves.model.title) if len(line.x) > 1
+    ]
+    if lines:
+        everyone = models[0].series("treat_all", colour=None, mark="dashed", label="Treat all")
+        nobody = Series((0, 1), (0, 0), "dotted", label="Treat none")
+        highest = max(y for line in (*lines, *everyone) for y in line.y)
+        top = 1.08 * highest if highest > 0 else 0.01
+        widest = max(x for line in lines for x in line.x)
+        series = (*lines, *everyone, nobody)
+        yield Chart(title, "Threshold risk", "Net benefit", (0, widest), (-0.15 * top, top), series, "upper right")
+
+
+TOPIC = Topic(tables, sections)

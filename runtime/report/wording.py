@@ -1,0 +1,71 @@
+"""Numbers and names as the report prints them."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from ...compiler.english import English
+from ...compiler.plan import NamedModel, Plan, Surv, Type, spell
+
+HIDDEN = "hidden"
+NOT_ESTIMABLE = "not estimable"
+
+Record = Mapping[str, Any]  # a row of a released table
+
+
+def count(value: float | None) -> str:
+    return HIDDEN if value is None else f"{value:,.0f}"
+
+
+def fixed(value: float, decimals: int) -> str:
+    if not math.isfinite(value):
+        return "∞" if value > 0 else "−∞"
+    return f"{round(value, decimals) + 0.0:,.{decimals}f}".replace("-", "−")
+
+
+def decimals_for(value: float, digits: int) -> int:
+    """The decimal places that show so many significant digits."""
+    return max(0, digits - 1 - math.floor(math.log10(abs(value)))) if value and math.isfinite(value) else 0
+
+
+def significant(value: float, digits: int = 3) -> str:
+    if value and math.isfinite(value) and not 1e-6 <= abs(value) < 1e7:
+        return f"{value:.{digits - 1}e}".replace("-", "−")
+    return fixed(value, decimals_for(value, digits))
+
+
+def percent(share: float) -> str:
+    return f"{100 * share:.6g}%"
+
+
+def p_value(p: float | None) -> str:
+    return "" if p is None else "<0.001" if p < 0.001 else fixed(p, 3 if p < 0.1 else 2)
+
+
+def with_interval(row: Record, decimals: int) -> str:
+    """A row's `estimate` with its `lower` and `upper`."""
+    if row["estimate"] is None:
+        return HIDDEN if row["hidden"] else NOT_ESTIMABLE
+    estimate = fixed(row["estimate"], decimals)
+    if row["lower"] is None or row["upper"] is None:
+        return estimate
+    return f"{estimate} ({fixed(row['lower'], decimals)} to {fixed(row['upper'], decimals)})"
+
+
+def horizon(model: NamedModel, time: float | None) -> str:
+    """Words to follow a measure's name, such as " at 5 years"; nothing where there is no horizon."""
+    if time is None:
+        return ""
+    outcome = model.node.outcome
+    unitless = isinstance(outcome, Surv) and outcome.time.type is Type.NUMBER
+    return f" at time {spell(time)}" if unitless else f" at {English.length(time)}"
+
+
+def title_of_plan(plan: Plan, name: str) -> str:
+    return next((named.title for named in plan.validations if named.name == name), name)
+
+
+def outcome_of(plan: Plan, model: NamedModel) -> str:
+    outcome = model.node.outcome
+    titles = (named.title for named in plan.outcomes if named.node == outcome)
+    return next(titles, model.formula.partition("~")[0].strip())
