@@ -1,0 +1,99 @@
+"""A model's values in a data set, with the sorting that every training part shares."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ...compiler.plan import Call, Model, NamedModel, Type, Value, Variable, in_hash_order, ordered_levels
+from ..dataset import Dataset, Floats, Integers, Mask, Texts
+from .matrix import Positions
+
+
+def values_of(model: Model) -> tuple[Value, ...]:
+    return in_hash_order(variable.value for term in model.terms for variable in term.variables)
+
+
+def missing_flag(value: Value) -> Variable:
+    return Variable(value=Call(type=Type.FLAG, function="missing", arguments=(value,)))
+
+
+@dataclass(frozen=True)
+class Numbers:
+    values: Floats
+
+    @cached_property
+    def missing(self) -> Mask:
+        return np.isnan(self.values)
+
+    @cached_property
+    def ranked(self) -> tuple[Floats, Positions]:
+        """The distinct values, ascending and then NaN, and each row's position among them."""
+        distinct, codes = np.unique(np.append(self.values, np.nan), return_inverse=True)
+        return distinct, codes[:-1]
+
+
+@dataclass(frozen=True)
+class Levels:
+    """Text as positions in `names`, which are in the model's order. The position after the last is missing."""
+
+    names: list[str]
+    codes: Positions
+
+    @classmethod
+    def of(cls, value: Value, texts: Texts) -> "Levels":
+        used = np.flatnonzero(np.bincount(texts.codes + 1)[1:])
+        names = ordered_levels(value, [texts.levels[code] for code in used])
+        places = {name: place for place, name in enumerate(names)}
+        recoded = np.array([*(places.get(level, len(names)) for level in texts.levels), len(names)])
+        return cls(names, recoded[texts.codes])
+
+    @cached_property
+    def missing(self) -> Mask:
+        return self.codes == len(self.names)
+
+
+class Predictors:
+    """The author's names are here for messages alone."""
+
+    def __init__(self, written: NamedModel, dataset: Dataset) -> None:
+        self.written, self.patient = written, dataset.patient
+        self.one_row_each = len(dataset.ids) == len(dataset) and bool(np.diff(dataset.patient).all())
+        self.values = values_of(written.node)
+        self.names = {variable.node: variable.name for term in written.terms for variable in term}
+        self._columns: dict[Value, Numbers | Levels] = {}
+        for value in self.values:
+            held = dataset.values[value]
+            self._columns[value] = Levels.of(value, held) if isinstance(held, Texts) else Numbers(held)
+        self.flags: dict[Value, Variable] = {}  # of missing values, where the model may need them
+        if written.node.options["missing"] == "indicator":
+            for value in self.values:
+                if isinstance(column := self._columns[value], Numbers):
+                    self.flags[value] = flag = missing_flag(value)
+                    self._columns[flag.value] = Numbers(column.missing.astype(float))
+                    self.names.setdefault(flag, f"missing({self.name_of(value)})")
+
+    def __getitem__(self, value: Value) -> Numbers | Levels:
+        return self._columns[value]
+
+    def numbers(self, value: Value) -> Numbers:
+        column = self[value]
+        assert isinstance(column, Numbers)
+        return column
+
+    def levels(self, value: Value) -> Levels:
+        column = self[value]
+        assert isinstance(column, Levels)
+        return column
+
+    def name_of(self, value: Value) -> str:
+        variable, name = next((variable, name) for variable, name in self.names.items() if variable.value == value)
+        wrapped = name.startswith(f"{variable.basis}(")
+        return name[name.index("(") + 1 : -1] if wrapped else name
+
+    def patients_in(self, rows: Positions, groups: Integers, size: int, copies: Floats | None = None) -> Integers:
+        """How many patients the rows of each group belong to. One who was drawn twice counts twice."""
+        if not self.one_row_each:
+            _, firsts = np.unique(self.patient[rows].astype(np.int64) * size + groups, return_index=True)
+            groups, copies = groups[firsts], None if copies is None else copies[firsts]
+        return np.bincount(groups, copies, size).astype(np.int64)

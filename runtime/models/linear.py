@@ -1,0 +1,92 @@
+"""Fits a model that is linear in the columns of its design."""
+
+import numpy as np
+
+from ...compiler import did_you_mean, refusal
+from ...compiler.plan import Factor, NamedModel
+from ..context import Context
+from ..dataset import Dataset, Floats
+from ..design import Design, Positions, Sample, count_support, learn_design
+from .interface import Training
+from .linear_fit import Estimates, LinearFit
+from .responses import Response
+from .rows import Rows
+from .solver import Likelihood, Solution, solve
+
+_MOST_COLUMNS = 5_000  # Newton's method needs several square arrays of this size
+_FEWER_COLUMNS = "use fewer terms, or pool rare levels: factor(x, min_count = 20)"
+
+
+class LinearLearner:
+    def __init__(self, response: type[Response], _context: Context, written: NamedModel, dataset: Dataset) -> None:
+        self._rows, self._name = Rows(written, dataset), written.name
+        self._response = response(self._rows)
+        self.usable = self._rows.usable
+
+    def fit(self, training: Training) -> LinearFit:
+        response, copies = self._response, np.asarray(training.copies, float)
+        rows = response.order.compress((copies > 0)[response.order])
+        if not len(rows):
+            raise refusal(
+                f"the model `{self._name}` has no rows to learn from",
+                "check which rows the validation plans hold out, and which `missing` and `incomplete` leave out",
+            )
+        likelihood = response.likelihood(rows, copies)
+        sample = Sample(self._rows.predictors, rows, copies[rows])
+        design = learn_design(sample, response.intercept)
+        self._check_size(design, len(rows))
+        if training.final:
+            self._check_references(design)
+        matrix = design.matrix(rows)
+        solution = solve(matrix, likelihood, response.intercept)
+        if not solution.converged:
+            raise refusal(
+                f"the fit of the model `{self._name}` did not converge",
+                "look for extreme values, and for predictors that nearly repeat each other",
+                f"or {_FEWER_COLUMNS}",
+            )
+        estimates = Estimates(
+            model=self._rows.written.node.digest,
+            design=design.learned,
+            coefficients=tuple(solution.coefficients.tolist()),
+            aliased=tuple(solution.aliased.tolist()),
+            infinite=tuple(solution.infinite.tolist()),
+            link=response.link(rows, likelihood, matrix, solution.coefficients),
+        )
+        if training.final:
+            errors, robust = self._errors(solution, likelihood, rows, sample.copies)
+            estimates = estimates.replace(errors=errors, robust=robust, support=count_support(design, rows))
+        return LinearFit(estimates, self._rows)
+
+    def _errors(
+        self, solution: Solution, likelihood: Likelihood, rows: Positions, copies: Floats
+    ) -> tuple[tuple[float, ...], bool]:
+        """Standard errors, and whether they are sandwich errors."""
+        patients = self._rows.dataset.patient[rows]
+        robust = bool(np.bincount(patients).max() > 1) or not np.array_equal(likelihood.weights, copies)
+        covariance = solution.sandwich(patients) if robust else solution.covariance
+        return tuple(np.sqrt(np.where(solution.estimable, covariance.diagonal(), 0)).tolist()), robust
+
+    def _check_size(self, design: Design, rows: int) -> None:
+        if design.width > min(rows, _MOST_COLUMNS):
+            widest = max(design.blocks, key=lambda block: block.cells * block.depth)
+            term = ":".join(sorted(design.predictors.names[variable] for variable in widest.variables))
+            fault = "more columns than training rows" if design.width > rows else f"over {_MOST_COLUMNS:,} columns"
+            raise refusal(
+                f"the model `{self._name}` has {fault}, too many to fit; its widest term is `{term}`",
+                _FEWER_COLUMNS,
+                "if a number was declared as `text`, declare it as `number`",
+            )
+
+    def _check_references(self, design: Design) -> None:
+        """A resample may lack the reference and take the next level. The fit that is printed may not."""
+        for variable in design.variables:
+            if isinstance(variable.value, Factor) and (reference := variable.value.reference) is not None:
+                encoding = design.learned.factors[variable.digest]
+                if reference != encoding.levels[0] and reference not in encoding.pooled:
+                    raise refusal(
+                        f"no training row of the model `{self._name}` has the reference level of "
+                        f'`{design.predictors.names[variable]}`, "{reference}"',
+                        did_you_mean(reference, encoding.levels),
+                        "choose another with `ref =`",
+                    )

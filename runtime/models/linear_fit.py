@@ -1,0 +1,154 @@
+"""A fitted logistic or Cox model."""
+
+import json
+import math
+from collections.abc import Iterator
+from pathlib import Path
+from statistics import NormalDist
+
+import numpy as np
+import polars as pl
+
+from ...compiler import refusal
+from ...compiler.plan import NamedModel, Record
+from ..dataset import Dataset, Mask
+from ..design import Design, Learned, Support, describe_columns, design_equation, design_notices
+from ..notices import Notice
+from .interface import Prediction
+from .responses import Hazards, Odds
+from .rows import Rows, counted
+
+_FILE = "model.json"
+_Z = NormalDist().inv_cdf(0.975)
+_FIGURES = dict.fromkeys(("estimate", "se", "lower", "upper", "p"), pl.Float64)
+_COEFFICIENTS = {"term": pl.String, **_FIGURES, "note": pl.String, "patients": pl.Int64}
+_EQUATION = {"term": pl.String, "item": pl.String, "value": pl.Float64, "patients": pl.Int64}
+
+_EMPTY = "left out: no training row has these levels together"
+_ALIASED = "left out: constant, or determined by other columns (aliased)"
+_INFINITE = "not estimable: it separates the outcome, so the estimate is infinite"
+_NO_ERRORS = "errors are computed for the final fit only"
+_NOTICES = {
+    _EMPTY: "In the model {model}, some combinations of the levels in {term} have no training rows. Their columns are "
+    "left out.",
+    _ALIASED: "In the model {model}, {term} is wholly or partly aliased: a column is constant, or other columns "
+    "determine it. Such columns are left out.",
+    _INFINITE: "In the model {model}, {term} separates the outcome, as a level with no events does. Such coefficients "
+    "are not estimable, and predictions are made at the limit. Pool rare levels with factor(x, min_count = ...), or "
+    "use fewer terms.",
+}
+
+
+class Estimates(Record):
+    """A fit as data. The tuples are per column, in the design's order."""
+
+    model: str  # its hash
+    design: Learned
+    coefficients: tuple[float, ...]
+    aliased: tuple[bool, ...]
+    infinite: tuple[bool, ...]
+    link: Hazards | Odds
+    # Of a final fit only:
+    errors: tuple[float, ...] | None = None
+    robust: bool = False
+    support: Support | None = None
+
+
+class LinearFit:
+    def __init__(self, estimates: Estimates, rows: Rows) -> None:
+        self._estimates, self._rows = estimates, rows
+        self._design = Design(estimates.design, rows.predictors)
+        self._coefficients = np.array(estimates.coefficients)
+        self._unseen = rows.written.node.options["unseen"]
+
+    @classmethod
+    def load(cls, folder: Path, written: NamedModel, dataset: Dataset) -> "LinearFit":
+        try:
+            estimates = Estimates.model_validate(json.loads((folder / _FILE).read_bytes()))
+        except (OSError, ValueError) as error:
+            raise refusal(f"{folder} holds no saved model that can be read", "run the study again") from error
+        if estimates.model != written.node.digest:
+            raise refusal(f"the model saved in {folder} is not `{written.name}` as now written", "run the study again")
+        return cls(estimates, Rows(written, dataset))
+
+    def save(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / _FILE).write_text(json.dumps(self._estimates.model_dump(), indent=1))
+
+    def on(self, dataset: Dataset) -> "LinearFit":
+        """The same fit, predicting the rows of another data set."""
+        return LinearFit(self._estimates, Rows(self._rows.written, dataset))
+
+    def predict(self, rows: Mask) -> Prediction:
+        places = np.flatnonzero(rows & self._rows.usable)
+        combined, unseen = self._design.combine(self._coefficients, places)
+        if unseen and self._unseen == "stop" and self._estimates.errors is not None:
+            names = ", ".join(sorted(f"`{self._rows.predictors.names[factor]}`" for factor in unseen))
+            raise refusal(
+                f"the model `{self._rows.written.name}` must predict rows with a level of {names} that its training "
+                "rows never had (an unseen level)",
+                'give them the training rows\' mean coding: unseen = "average"',
+                'or leave them out: unseen = "drop"',
+                "or pool rare and new levels: factor(x, min_count = 20)",
+            )
+        score = np.full(len(rows), np.nan)
+        score[places] = combined
+        novel = places[np.logical_or.reduce(list(unseen.values()))] if unseen else places[:0]
+        if self._unseen == "drop":
+            score[novel] = np.nan
+        return Prediction(score, self._estimates.link.risks(score), 0 if self._unseen == "drop" else len(novel))
+
+    def _named(self, written: NamedModel) -> "LinearFit":
+        """Two names may stand for one model, with its terms in different orders."""
+        return self if written is self._rows.written else LinearFit(self._estimates, Rows(written, self._rows.dataset))
+
+    def coefficients(self, written: NamedModel) -> pl.DataFrame:
+        support = self._estimates.support
+        rows = [
+            {"term": name, "patients": support.patients[place] if support else None, **self._figures(place)}
+            for place, name, _ in describe_columns(self._named(written)._design)
+        ]
+        return pl.DataFrame(rows, schema=_COEFFICIENTS)
+
+    def _fault(self, place: int) -> str | None:
+        estimates = self._estimates
+        if estimates.aliased[place]:
+            return _EMPTY if estimates.support and estimates.support.empty[place] else _ALIASED
+        return _INFINITE if estimates.infinite[place] else None
+
+    def _figures(self, place: int) -> dict[str, float | str]:
+        if fault := self._fault(place):
+            return {"note": fault}
+        estimate, errors = self._estimates.coefficients[place], self._estimates.errors
+        if errors is None:
+            return {"estimate": estimate, "note": _NO_ERRORS}
+        if not (se := errors[place]):
+            return {"estimate": estimate, "note": "too few patients to estimate its error"}
+        p = math.erfc(abs(estimate) / se / math.sqrt(2))
+        return {"estimate": estimate, "se": se, "lower": estimate - _Z * se, "upper": estimate + _Z * se, "p": p}
+
+    def equation(self, written: NamedModel) -> pl.DataFrame:
+        items = design_equation(self._named(written)._design, self._estimates.support)
+        return pl.DataFrame([*map(tuple, (*items, *self._estimates.link.equation()))], _EQUATION, orient="row")
+
+    def notices(self, written: NamedModel) -> list[Notice]:
+        fit = self._named(written)
+        return [
+            *fit._rows.notices(),
+            *design_notices(fit._design),
+            *fit._own_notices(),
+            *self._estimates.link.notices(written.name),
+        ]
+
+    def _own_notices(self) -> Iterator[Notice]:
+        names = {"model": self._rows.written.name}
+        faults = dict.fromkeys((term, self._fault(place)) for place, _, term in describe_columns(self._design))
+        yield from (Notice(_NOTICES[fault], names | {"term": term}) for term, fault in faults if fault)
+        if self._estimates.robust:
+            yield Notice(
+                "The standard errors of the model {model} are sandwich errors by patient.", names, warning=False
+            )
+        if self._unseen == "drop":
+            usable = self._rows.usable
+            text = "The model {model} makes no prediction for {rows} rows with a level that training never saw."
+            yield from counted(text, names, np.isnan(self.predict(usable).score) & usable)

@@ -1,0 +1,117 @@
+"""Which rows a model can use. None is left out unless the study says so, and those that are get counted."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ...compiler import did_you_mean, refusal
+from ...compiler.plan import Factor, NamedModel, Value
+from ..dataset import Dataset, Flags, Mask, Times
+from ..design import Predictors
+from ..design.columns import Numbers
+from ..notices import Notice
+from .outcomes import known_outcomes
+
+_COMPLETE = 'missing = "complete"'
+
+
+class Rows:
+    """A model's rows in one data set. One that lacks the outcome can still be predicted."""
+
+    def __init__(self, written: NamedModel, dataset: Dataset) -> None:
+        self.written, self.dataset = written, dataset
+        self.predictors = Predictors(written, dataset)
+        self.outcome = dataset.outcomes.get(written.node.outcome)
+        self._missing = written.node.options["missing"]
+        self._known = self._known_outcomes()
+        self.usable = self._known & self._complete()
+        for value in self.predictors.values:
+            self._check_values(value)
+        self._check_outcome()
+
+    @property
+    def _incomplete(self) -> str | None:
+        return self.outcome.incomplete if isinstance(self.outcome, Flags) else None
+
+    def _known_outcomes(self) -> Mask:
+        if self.outcome is None or self._incomplete == "weight":
+            return np.ones(len(self.dataset), bool)
+        known = known_outcomes(self.outcome) if isinstance(self.outcome, Flags) else ~np.isnan(self.outcome.time)
+        if not (known.all() or self._incomplete or self._missing == "complete"):
+            raise refusal(
+                f"the outcome of the model `{self.written.name}` is missing in some rows, and is never filled in",
+                f"leave those rows out of the model: {_COMPLETE}",
+                "or exclude them by a rule in `cohort`",
+            )
+        return known
+
+    def _complete(self) -> Mask:
+        complete = np.ones(len(self.dataset), bool)
+        lacking = [value for value in self.predictors.values if (self.predictors[value].missing & self._known).any()]
+        if lacking and self._missing == "stop":
+            names = ", ".join(sorted(f"`{self.predictors.name_of(value)}`" for value in lacking))
+            raise refusal(
+                f"the model `{self.written.name}` does not say what to do with the missing values of {names}",
+                'fill them with the median or the most frequent level: missing = "impute"',
+                'or fill them and add a flag: missing = "indicator"',
+                f"or leave those rows out: {_COMPLETE}",
+            )
+        if self._missing == "complete":
+            for value in lacking:
+                complete &= ~self.predictors[value].missing
+        return complete
+
+    def _check_values(self, value: Value) -> None:
+        column, name = self.predictors[value], self.predictors.name_of(value)
+        if isinstance(column, Numbers):
+            if (np.isinf(column.values) & self.usable).any():
+                raise refusal(
+                    f"`{name}` is infinite in some rows of the model `{self.written.name}`",
+                    "a logarithm of 0 or a division by 0 does this: add a constant, as in log(x + 1)",
+                    "or make those values missing with `if_else`",
+                )
+        elif isinstance(value, Factor) and value.levels:
+            for code in np.flatnonzero(np.bincount(column.codes[self.usable])[: len(column.names)]):
+                if (level := column.names[code]) not in value.levels:
+                    raise refusal(
+                        f'`{name}` has the value "{level}", which is not among its `levels`',
+                        did_you_mean(level, value.levels),
+                        "add it to `levels`, recode it with `case`, or exclude those rows by a rule in `cohort`",
+                    )
+
+    def _check_outcome(self) -> None:
+        outcome, name = self.outcome, self.written.name
+        if isinstance(outcome, Times) and (outcome.cut(outcome.until).status[self.usable] == 2).any():
+            raise refusal(
+                f"some rows of the model `{name}` end in a competing event, and competing risks cannot be fitted yet",
+                "censor them, which overstates absolute risks: write `competing = false` in the outcome",
+            )
+        if isinstance(outcome, Flags) and not known_outcomes(outcome)[self.usable].all():
+            raise refusal(
+                f"the outcome of the model `{name}` is unknown in rows whose follow-up ends before its window does, "
+                "and censoring weights cannot be fitted yet",
+                'leave those rows out, which is biased: write `incomplete = "drop"` in the outcome',
+                "or model the time to the event, with `time_to` and `cox`",
+            )
+
+    def notices(self) -> Iterator[Notice]:
+        names = {"model": self.written.name}
+        if self._incomplete and isinstance(self.outcome, Flags) and self._incomplete != "weight":
+            fate = "are left out" if self._incomplete == "drop" else "count as having no event"
+            text = "In the model {model}, {rows} rows whose outcome is unknown " + fate + ". This biases its risks."
+            yield from counted(text, names, np.isnan(self.outcome.happened) & (self.usable | ~self._known))
+        dropped = ~self.usable & (self._known | (self._incomplete is None))
+        yield from counted("The model {model} leaves out {rows} rows that have a missing value.", names, dropped)
+        for value in self.predictors.values:
+            yield from counted(
+                "In the model {model}, {variable} is missing in {rows} rows, which are coded as its equation says.",
+                names | {"variable": self.predictors.name_of(value)},
+                self.predictors[value].missing & self.usable,
+                warning=False,
+            )
+
+
+def counted(text: str, names: dict[str, str], rows: Mask, warning: bool = True) -> Iterator[Notice]:
+    """A notice about some rows, if there are any."""
+    if rows.any():
+        yield Notice(text, names, {"rows": int(rows.sum())}, warning=warning)
