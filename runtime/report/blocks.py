@@ -37,7 +37,7 @@ class Grid:
 class Series:
     x: tuple[float, ...]
     y: tuple[float, ...]
-    mark: Literal["line", "points", "dashed", "dotted"] = "line"
+    mark: Literal["line", "points", "dashed", "dotted", "area"] = "line"
     colour: int | None = None  # a place in the palette; None is the grey of a reference line
     label: str = ""
     lower: tuple[float, ...] = ()  # a band around a line, or bars on points; NaN where there is none

@@ -3,6 +3,7 @@
 import io
 import textwrap
 import warnings
+from typing import Any
 
 import matplotlib
 from matplotlib.artist import Artist
@@ -17,7 +18,7 @@ from .blocks import Chart, Series
 PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
 DASHES = ("solid", (0, (6, 1.5)), (0, (5, 1.2, 1, 1.2)), (0, (2, 1)))
 GREY = "#6b7280"
-STYLE = {
+STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
     "svg.hashsalt": "prespec",  # the same chart gives the same bytes
     "text.parse_math": False,  # a label with two dollar signs stays text
@@ -40,15 +41,16 @@ STYLE = {
 def draw(charts: list[Chart]) -> list[str]:
     # The user's own matplotlibrc must not change a report.
     with matplotlib.rc_context(), warnings.catch_warnings():
-        matplotlib.rcParams.update({k: v for k, v in matplotlib.rcParamsDefault.items() if k != "backend"} | STYLE)
+        matplotlib.rcdefaults()
+        matplotlib.rcParams.update(STYLE)
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the reader's browser finds the glyphs
-        axes = _axes()
-        return [_draw(axes, chart) for chart in charts]
+        canvas = FigureCanvasSVG(Figure(figsize=(4, 3.9)))
+        axes = _axes(canvas.figure)
+        return [_draw(canvas, axes, chart) for chart in charts]
 
 
-def _axes() -> Axes:
+def _axes(figure: Figure) -> Axes:
     """One set of axes serves every chart, since making them and their ticks is most of the cost."""
-    figure = Figure(figsize=(4, 3.9))
     axes = figure.add_axes((0.16, 0.125, 0.8, 0.775))
     for axis, place in ((axes.xaxis, (0.5, -0.1)), (axes.yaxis, (-0.145, 0.5))):
         axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
@@ -56,7 +58,7 @@ def _axes() -> Axes:
     return axes
 
 
-def _draw(axes: Axes, chart: Chart) -> str:
+def _draw(canvas: FigureCanvasSVG, axes: Axes, chart: Chart) -> str:
     axes.set_title(textwrap.fill(chart.title, 44, max_lines=2, placeholder="…"), loc="left")
     axes.set(xlabel=chart.x_label, ylabel=chart.y_label, xlim=chart.x_range, ylim=chart.y_range)
     handles = [_plot(axes, series) for series in chart.series]
@@ -64,7 +66,7 @@ def _draw(axes: Axes, chart: Chart) -> str:
     labels = [label if len(label) <= 40 else label[:39] + "…" for _, label in labelled]
     legend = axes.legend([handle for handle, _ in labelled], labels, loc=chart.legend)
     svg = io.StringIO()
-    FigureCanvasSVG(axes.figure).print_svg(svg, metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
+    canvas.print_svg(svg, metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
     for artist in (*axes.lines, *axes.collections, legend):
         artist.remove()
     return svg.getvalue()
@@ -73,6 +75,8 @@ def _draw(axes: Axes, chart: Chart) -> str:
 def _plot(axes: Axes, series: Series) -> Artist:
     place = series.colour
     colour = GREY if place is None else PALETTE[place % len(PALETTE)]
+    if series.mark == "area":
+        return axes.fill_between(series.x, series.y, color=colour, alpha=0.3, linewidth=0)
     if series.mark == "points":
         if series.lower:
             axes.vlines(series.x, series.lower, series.upper, color=colour, linewidth=1)

@@ -19,9 +19,10 @@ from .flow import has_repeated_rows
 OVERALL = "Overall"
 DEVELOPMENT = "Development"
 MOST_GROUPS = 12
+CALENDAR = ["date", "datetime"]
 STATISTICS = ("mean", "sd", "median", "q1", "q3")
 LABELS = ("feature", "label", "type", "level", "group")
-SCHEMA = (
+SCHEMA: dict = (
     dict.fromkeys(LABELS, pl.String)
     | dict.fromkeys(("count", "patients", "differing", "group_patients"), pl.Int64)
     | dict.fromkeys(("written", "group_written"), pl.Boolean)
@@ -51,7 +52,7 @@ def tables(context: Context, results: Results) -> dict[str, Table]:
         figures=STATISTICS,
         support=("patients", "group_patients"),
         sums=(("label", "feature", "group"), ("label", "feature", "level")),
-        grains=tuple((name, "grain") for name in STATISTICS),
+        grains=tuple((name, f"{name}_grain") for name in STATISTICS),
         before=_protect,
         after=_with_percentages,
     )
@@ -114,11 +115,14 @@ def _protect(frame: pl.DataFrame, policy: Policy) -> pl.DataFrame:
     shown = quantiles | dict.fromkeys(("mean", "sd"), ~few_differ)
     return frame.with_columns(
         *(pl.when(condition).then(name).alias(name) for name, condition in shown.items()),
-        # A mean at full precision would give away the number of rows.
-        grain=pl.when(pl.col("type").is_in(["date", "datetime"]))
-        .then(0.02)
-        .otherwise(10.0 ** (pl.col("sd").log10().floor() - 2) / 5),
+        *(_grain(name).alias(f"{name}_grain") for name in STATISTICS),
     )
+
+
+def _grain(statistic: str) -> pl.Expr:
+    """Three digits of the figure or of the spread: in full, a mean gives away its count and a median a patient."""
+    step = 10.0 ** (pl.min_horizontal(pl.col(statistic).abs(), pl.col("sd").replace(0, None)).log10().floor() - 2)
+    return pl.when(pl.col("type").is_in(CALENDAR)).then(0.1).otherwise(step) / 5
 
 
 def _pool_rare_levels(frame: pl.DataFrame, policy: Policy) -> pl.DataFrame:
@@ -196,15 +200,16 @@ def _rows(label: str, kind: str, levels: dict[str | None, list[wording.Record]],
 
 
 def _summary_rows(cells: list[wording.Record], kind: str, policy: Policy) -> list[Row]:
-    spread = cells[0]["sd"] or cells[0]["mean"] or 1
-    decimals = 1 if kind in ("date", "datetime") else min(wording.decimals_for(spread, 3 if spread >= 10 else 2), 8)
+    overall = cells[0]
+    spread = min(filter(None, [overall["sd"], (overall["q3"] or 0) - (overall["q1"] or 0)]), default=1)
+    decimals = 1 if kind in CALENDAR else min(wording.decimals_for(spread, 3 if spread >= 10 else 2), 8)
 
     def spell(cell: wording.Record, centre: str, *around: str) -> str:
         if cell[centre] is None:
             return wording.HIDDEN if policy.hides and cell["count"] != 0 else "–"
         first, *rest = (wording.fixed(cell[n], decimals) for n in (centre, *around) if cell[n] is not None)
         text = f"{first} ({' to '.join(rest)})" if rest else first
-        return text.replace(",", "") if kind in ("date", "datetime") else text
+        return text.replace(",", "") if kind in CALENDAR else text
 
     return [
         Row(["Mean (SD)", *(spell(cell, "mean", "sd") for cell in cells)], "indented"),

@@ -29,7 +29,7 @@ def tables(_context: Context, results: Results) -> dict[str, Table]:
         counts=("patients", "events"),
         figures=("x", "y", "lower", "upper"),
         support=("others",),
-        grains=(("x", "x_grain"), ("y", "y_grain"), ("lower", "y_grain"), ("upper", "y_grain")),
+        grains=(("x", "x_grain"), ("y", "y_grain"), ("lower", "bound_grain"), ("upper", "bound_grain")),
         before=_protect,
     )
     return {"curves": table}
@@ -43,7 +43,9 @@ def _protect(frame: pl.DataFrame, policy: Policy) -> pl.DataFrame:
     frame = pl.concat([frame.filter(curve != "calibration"), merged]).sort("place")
     everyone = pl.when(curve == "roc").then(patients).sum().over(CURVE[:-1])
     grains = {"calibration": 1 / patients, "roc": 1 / events.sum().over(CURVE), "decision": 1 / everyone}
+    grains["distribution"] = 1 / patients.sum().over(CURVE)
     return frame.with_columns(
+        bound_grain=pl.when(curve == "calibration").then(1 / patients),
         others=patients - events,
         x_grain=pl.when(curve == "roc").then(1 / (patients - events).sum().over(CURVE)),
         y_grain=pl.coalesce(pl.when(curve == name).then(grain) for name, grain in grains.items()),
@@ -119,7 +121,8 @@ def sections(released: Released) -> Iterator[Section]:
             "calibration",
             "Calibration",
             "Observed against predicted risk. Points are groups of similar risk, with 95% confidence intervals, and "
-            f"the curve is a spline. A well calibrated model follows the dashed line.{merged}",
+            f"the curve is a spline. Grey bars show where the predictions lie. A well calibrated model follows "
+            f"the dashed line.{merged}",
             _calibration,
         ),
         (
@@ -146,7 +149,7 @@ def _panels(released: Released) -> Panels:
     """Models of one outcome share a panel. The apparent curves are drawn only for a model that has no others."""
     points = released.tables["curves"].drop_nulls(["x", "y"]).partition_by(CURVE, as_dict=True)
     plan = released.plan
-    several_outcomes = len({model.node.outcome for model in plan.models}) > 1
+    several_outcomes = len({model.node.outcome.digest for model in plan.models}) > 1
     panels: Panels = {}
     for colour, model in enumerate(plan.models):
         parts = parts_of(released, model.name)
@@ -169,8 +172,19 @@ def _calibration(title: str, models: list[Curves]) -> Iterator[Chart]:
         if bins := curves.series("calibration", mark="points", label=curves.model.title):
             highest = max(value for value in (*bins[0].x, *bins[0].y, *bins[0].upper) if not math.isnan(value))
             extent = (0, min(1, 1.08 * highest) or 1)
-            series = (DIAGONAL, *curves.series("smooth"), *bins)
+            series = (*_histogram(curves, extent[1] / 10), DIAGONAL, *curves.series("smooth"), *bins)
             yield Chart(title, "Predicted risk", "Observed risk", extent, extent, series, "upper left")
+
+
+def _histogram(curves: Curves, height: float) -> list[Series]:
+    """The density of the predicted risks, along the foot of a calibration plot."""
+    bands = curves.points.get("distribution")
+    if bands is None or not bands["y"].sum():
+        return []
+    density = bands["y"] / (bands["upper"] - bands["lower"])
+    heights = density * height / max(density)
+    edges = [edge for band in bands["lower", "upper"].rows() for edge in (band[0], *band, band[1])]
+    return [Series(tuple(edges), tuple(y for top in heights for y in (0, top, top, 0)), "area")]
 
 
 def _roc(title: str, models: list[Curves]) -> Iterator[Chart]:

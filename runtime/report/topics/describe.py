@@ -107,14 +107,14 @@ def summarise(column: Floats, group: Group) -> Cells:
     missing = {"level": MISSING, "count": gaps, "patients": group.patients_among(absent), "written": True}
     summary = {"count": len(numbers) - gaps, "patients": group.patients_among(~absent), "written": True}
     if summary["count"]:
-        summary |= _statistics(numbers[~absent] if gaps else numbers)
+        summary |= _statistics(np.sort(numbers)[: len(numbers) - gaps])
         # The mean of a column that is the same for all but a few patients would count those few.
         summary["differing"] = group.patients_among((numbers != summary["median"]) & ~absent)
     return [summary, missing]
 
 
-def _statistics(numbers: Floats) -> dict[str, float | None]:
-    ordered = np.sort(numbers)  # several times quicker than np.quantile's partition
+def _statistics(ordered: Floats) -> dict[str, float | None]:
+    """Of sorted numbers, which it overwrites. Sorting is quicker than the partitions of np.quantile."""
     places = np.array([0.25, 0.5, 0.75]) * (len(ordered) - 1)  # R's type 7
     below, above = ordered[np.floor(places).astype(int)], ordered[np.ceil(places).astype(int)]
     q1, median, q3 = (below + (above - below) * (places % 1)).tolist()

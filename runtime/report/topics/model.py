@@ -144,7 +144,7 @@ def _ratio(row: wording.Record) -> str:
 
 
 def _value(value: float | str | None) -> str:
-    return f"{value:.7g}" if isinstance(value, float) else value or ""
+    return f"{value:.7g}" if isinstance(value, float) else str(value or "")
 
 
 TOPIC = Topic(tables, sections)

@@ -1,0 +1,60 @@
+import polars as pl
+import pytest
+from prespec.runtime.notices import Notice
+from prespec.runtime.report import Table, release, release_notice
+from prespec.runtime.report.disclosure import CMS, NONE, OPENSAFELY
+
+
+def counted(counts, **declared):
+    frame = pl.DataFrame({"group": "a", "n": counts, "mean": 1.5, "id": "SECRET"})
+    return Table(frame, **{"labels": ("group",), "counts": ("n",), "figures": ("mean",), "support": ()} | declared)
+
+
+@pytest.mark.parametrize(
+    ("policy", "expected"),
+    [
+        (OPENSAFELY, [0, None, None, 10, 10, 10, 15, 405]),
+        (CMS, [0, None, None, None, None, 12, 13, 403]),
+        (NONE, [0, 1, 7, 8, 10, 12, 13, 403]),
+    ],
+)
+def test_counts_are_hidden_and_rounded_and_figures_go_with_them(policy, expected):
+    table = release(counted([0, 1, 7, 8, 10, 12, 13, 403]), policy)
+    assert table["n"].to_list() == expected
+    assert table["hidden"].to_list() == table["mean"].is_null().to_list() == [n is None for n in expected]
+
+
+def test_undeclared_columns_are_never_released():
+    assert release(counted([50]), NONE).columns == ["group", "n", "mean", "hidden"]
+
+
+def test_many_rows_of_few_patients_are_hidden():
+    frame = pl.DataFrame({"rows": [500, 500, 500], "patients": [3, 30, None], "mean": 1.5})
+    table = release(Table(frame, labels=(), counts=("rows",), figures=("mean",), support=("patients",)), OPENSAFELY)
+    assert table.rows() == [(None, None, True), (500, 1.5, False), (500, 1.5, False)]
+
+
+@pytest.mark.parametrize(
+    ("counts", "expected"),
+    [([3, 40, 90], [None, None, 90]), ([3, 4, 0, 40, 90], [None, None, 0, None, 90]), ([6, 9, 40], [None, None, 40])],
+)
+def test_an_exact_total_does_not_give_a_hidden_count_away(counts, expected):
+    assert release(counted(counts, sums=(("group",),)), CMS)["n"].to_list() == expected
+
+
+def test_a_ratio_cannot_be_traced_to_its_counts():
+    frame = pl.DataFrame({"estimate": [61 / 97, 60 / 98, 0.123456], "lower": 0.549, "upper": 0.701})
+    figures = tuple(frame.columns)
+    frame = frame.with_columns(grain=pl.Series([1 / 97, 1 / 98, None]))
+    table = Table(frame, (), (), figures, (), grains=tuple((name, "grain") for name in figures))
+    expected = [(0.65, 0.5, 0.75), (0.6, 0.5, 0.75), (0.123456, 0.549, 0.701)]
+    assert release(table, OPENSAFELY).select(figures).rows() == expected
+    assert release(table, NONE)["estimate"][0] == 61 / 97
+
+
+def test_a_notice_names_no_rare_level_and_no_small_count():
+    notice = Notice(
+        "{x}: {a} and {b} in {few} of {all}", {"x": "{ward}"}, {"few": 2, "all": 1203}, {"a": ("A", 7), "b": ("B", 8)}
+    )
+    assert release_notice(notice, OPENSAFELY) == "{ward}: (rare level) and B in 7 or fewer of 1,205"
+    assert release_notice(notice, NONE) == "{ward}: A and B in 2 of 1,203"
