@@ -1,0 +1,3 @@
+"""From tables to one row per patient and index: scan, shard, sweep, write."""
+
+from .pipeline import extract

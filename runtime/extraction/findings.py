@@ -1,0 +1,51 @@
+"""What is counted about the data, and what a reader is told of it."""
+
+from collections import Counter
+from enum import StrEnum
+
+import polars as pl
+
+from ...compiler.plan import Events, Table
+from ..notices import Notice
+
+
+class Finding(StrEnum):
+    """The first four cover every row. The rest cover the events whose code the study can use."""
+
+    READ = "Rows read"
+    UNKNOWN_PATIENT = "Left out: unknown patient"
+    NO_TIME = "Left out: no time"
+    STATIC = "Kept: no time, so before every time"
+    REPEATED = "Kept: repeated event"
+    AFTER_DEATH = "Kept: after death"
+    ENDS_EARLY = "Kept: ends before it starts"
+    NO_VERSION = "Kept: ICD version is neither 9 nor 10"
+    DISPUTED = "Cohort rows that read tied events that disagree"
+
+
+Findings = dict[Table | Events, Counter[Finding]]
+
+_WARNINGS = {
+    Finding.UNKNOWN_PATIENT: "Rows of `{table}` left out because they belong to no known patient: {rows}.",
+    Finding.NO_TIME: "Rows of `{table}` left out because they have no time: {rows}.",
+    Finding.NO_VERSION: "Rows of `{table}` that match no ICD list because their version is neither 9 nor 10: {rows}.",
+}
+
+
+def quality_table(findings: Findings, names: dict[Table | Events, str]) -> pl.DataFrame:
+    """Each table's rows read, and whatever else was found in it."""
+    rows = [
+        (names[table], finding.value, findings[table][finding])
+        for table in sorted(findings, key=lambda table: (isinstance(table, Events), names[table]))
+        for finding in Finding
+        if findings[table][finding] or finding is Finding.READ
+    ]
+    return pl.DataFrame(rows, {"table": pl.String, "finding": pl.String, "rows": pl.Int64}, orient="row")
+
+
+def notices_of(quality: pl.DataFrame) -> list[Notice]:
+    return [
+        Notice(_WARNINGS[finding], {"table": table}, {"rows": rows})
+        for table, finding, rows in quality.iter_rows()
+        if finding in _WARNINGS
+    ]

@@ -1,0 +1,74 @@
+"""The data set as Parquet. A column's type follows from the plan, so that every part has the same."""
+
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from ...compiler import refusal
+from ...compiler.plan import DAY, Call, Constant, FlagOutcome, Plan, Reduce, Type, Value
+from ..dataset import Flags, Texts
+from .shard import Swept
+from .vectors import Vector
+
+
+def require_distinct_names(plan: Plan) -> None:
+    names = ["id", *(["index"] if plan.cohort.index else []), *(feature.name for feature in plan.features)]
+    for outcome in plan.outcomes:
+        is_flag = isinstance(outcome.node, FlagOutcome)
+        names += [outcome.name] if is_flag else [f"{outcome.name}_time", f"{outcome.name}_event"]
+    for name, count in Counter(names).items():
+        if count > 1:
+            raise refusal(
+                f"two columns of the data set would be called `{name}`",
+                "rename the feature: the data set has `id`, `index`, and NAME_time and NAME_event for each time to event",
+            )
+
+
+def write_part(path: Path, plan: Plan, ids: pl.Series, swept: Swept) -> None:
+    columns = {"id": ids.gather(swept.patient).cast(pl.String)}
+    if plan.cohort.index and swept.index is not None:
+        columns["index"] = _stored(swept.index, plan.cohort.index.type)
+    for feature in plan.features:
+        columns[feature.name] = _stored(swept.values[feature.node], feature.node.type, _is_whole(feature.node))
+    for outcome in plan.outcomes:
+        observed = swept.outcomes[outcome.node]
+        if isinstance(observed, Flags):
+            columns[outcome.name] = _stored(observed.happened, Type.FLAG)
+        else:
+            cut = observed.cut(observed.until)
+            columns[f"{outcome.name}_time"] = _stored(cut.time, Type.NUMBER)
+            columns[f"{outcome.name}_event"] = _blanked(cut.status, cut.time)
+    pl.DataFrame(columns).write_parquet(path, compression="snappy", statistics=False)
+
+
+def _stored(vector: Vector, kind: Type, whole: bool = False) -> pl.Series:
+    if isinstance(vector, Texts):
+        return pl.Series([*vector.levels, None], dtype=pl.String).gather(vector.codes)
+    with np.errstate(invalid="ignore"):  # what is missing is blanked after the cast
+        if kind is Type.FLAG:
+            return _blanked(vector == 1, vector)
+        if kind is Type.DATETIME:
+            return _blanked(np.rint(vector * 1e6).astype(np.int64), vector).cast(pl.Datetime("us"))
+        numbers = vector if kind is Type.NUMBER else vector / DAY
+        if kind is Type.DATE:
+            return _blanked(numbers.astype(np.int32), vector).cast(pl.Date)
+        return _blanked(numbers.astype(np.int32) if whole else numbers, vector)
+
+
+def _blanked(stored: np.ndarray, vector: np.ndarray) -> pl.Series:
+    missing, series = np.isnan(vector), pl.Series(np.ascontiguousarray(stored))
+    return series.set(pl.Series(missing), None) if missing.any() else series
+
+
+def _is_whole(value: Value) -> bool:
+    """Whether a number, or a duration in days, is sure to fit a 32-bit integer."""
+    match value:
+        case Reduce(function="count" | "n_distinct") | Call(function="year" | "month" | "week"):
+            return True
+        case Call(function="age" | "subtract", arguments=arguments):
+            return all(argument.type is Type.DATE for argument in arguments)
+        case Call(function="divide", arguments=(length, Constant(type=Type.DURATION, value=unit))):
+            return unit == DAY and _is_whole(length)
+    return False

@@ -1,0 +1,170 @@
+"""Who exists, in what order, and the tables that have one row for each."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+
+from ...compiler import refusal
+from ...compiler.plan import Column, Events, Table, Type, in_hash_order
+from ..context import Context
+from ..dataset import Integers, Texts
+from ..sources.interface import Root
+from .kernels import UNKNOWN, fill_hash_table, look_up
+from .reading import Arrays, Vocabulary, entries_of, floats_of, read_pieces
+from .vectors import Vector, texts_of
+
+
+class Patients:
+    """Ordered by the length of the id and then its text, which for whole numbers is by size."""
+
+    def __init__(self, ids: pl.Series) -> None:
+        """Ids may repeat or be missing. They are held as numbers if all can be."""
+        ids = ids.drop_nulls()
+        numbers = ids.cast(pl.Int64, strict=False)
+        whole = not numbers.has_nulls() and (numbers >= 0).all()
+        if whole and (ids.dtype != pl.String or (numbers.cast(pl.String) == ids).all()):
+            self.ids = numbers.sort().unique(maintain_order=True)
+        else:
+            texts = ids.cast(pl.String).unique().to_frame("id")
+            self.ids = texts.sort(pl.col("id").str.len_bytes(), "id").to_series()
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def find(self, ids: pl.Series) -> Integers:
+        """The position of each id, or UNKNOWN, in a new array."""
+        if ids.dtype == pl.String or self.ids.dtype == pl.String:
+            places = ids.cast(pl.String).cast(self._by_text, strict=False).to_physical()
+            return places.cast(pl.Int32).fill_null(UNKNOWN).to_numpy(writable=True)
+        numbers = ids.fill_null(-1).to_numpy()
+        if self._by_number.ndim == 2:
+            return look_up(self._by_number, numbers)
+        return self._by_number.take(numbers - (self.ids[0] - 1), mode="clip")
+
+    def find_stored(self, ids: pa.Array) -> Integers:
+        if isinstance(ids, pa.DictionaryArray):
+            return np.append(self.find(pl.Series(ids.dictionary)), np.int32(UNKNOWN))[entries_of(ids)]
+        return self.find(pl.Series(ids))
+
+    @cached_property
+    def _by_text(self) -> pl.Enum:
+        return pl.Enum(self.ids.cast(pl.String))
+
+    @cached_property
+    def _by_number(self) -> Integers:
+        """A plain list with a blank at each end where ids are close together, else a hash table."""
+        ids = self.ids.to_numpy()
+        if ids[-1] - ids[0] < 16 * len(ids):
+            places = np.full(ids[-1] - ids[0] + 3, UNKNOWN, np.int32)
+            places[ids - (ids[0] - 1)] = np.arange(len(ids))
+            return places
+        table = np.full((2 << len(ids).bit_length(), 2), UNKNOWN, np.int64)
+        fill_hash_table(table, ids)
+        return table
+
+
+@dataclass(frozen=True)
+class TableRows:
+    """A table as it was read."""
+
+    place: str
+    ids: pl.Series
+    columns: dict[Column, Vector]
+
+
+def read_table(context: Context, root: Root, table: Table, wanted: set[Column]) -> TableRows:
+    columns = in_hash_order(wanted)
+    vocabularies = {column: Vocabulary() for column in columns if column.type is Type.TEXT}
+
+    def convert(arrays: Arrays) -> tuple[pl.Series, list[np.ndarray]]:
+        ids = _ids_of(arrays[table.id]) if table.id else pl.Series(pa.nulls(len(next(iter(arrays.values())))))
+        return ids, [
+            vocabularies[c].numbers(arrays[c])[entries_of(arrays[c])]
+            if c in vocabularies
+            else floats_of(arrays[c], c.type)
+            for c in columns
+        ]
+
+    pieces = list(read_pieces(context, root, table.source, columns, table.id, convert))
+    vectors: dict[Column, Vector] = {}
+    for place, column in enumerate(columns):
+        stored = np.concatenate([np.empty(0, np.int32), *(arrays[place] for _, arrays in pieces)])
+        vectors[column] = texts_of(stored, vocabularies[column].words) if column in vocabularies else stored * 1.0
+    ids = _end_to_end([ids for ids, _ in pieces])
+    rows = TableRows(
+        root.describe(table.source), ids if table.id else pl.int_range(1, len(ids) + 1, eager=True), vectors
+    )
+    if table.id and ids.has_nulls():
+        raise refusal(
+            f"{rows.place}, row {ids.is_null().arg_true()[0] + 1}: the patient's id (column `{table.id.header}`) is empty",
+            "give every row of this table an id, or remove the rows that have none",
+        )
+    return rows
+
+
+def find_patients(context: Context, root: Root, tables: dict[Table, TableRows]) -> Patients:
+    population = context.plan.cohort.population
+    ids = [tables[part].ids if isinstance(part, Table) else _event_ids(context, root, part) for part in population]
+    patients = Patients(_end_to_end(ids))
+    if not len(patients):
+        places = ", ".join(root.describe(part.source) for part in population)
+        raise refusal(f"there are no patients in {places}", "check that `root` or --data names the right data")
+    return patients
+
+
+def by_patient(table: Table, rows: TableRows, patients: Patients) -> tuple[dict[Column, Vector], int]:
+    """The table's columns in the order of the patients, and how many rows belong to no patient."""
+    found = patients.find(rows.ids)
+    known = np.flatnonzero(found != UNKNOWN)
+    require_shared_ids(rows.place, table.id, len(found), len(known))
+    row_of = np.full(len(patients), -1)
+    row_of[found[known]] = known
+    if np.count_nonzero(row_of >= 0) < len(found):
+        _require_distinct_ids(table, rows)
+    return {column: _spread(vector, row_of) for column, vector in rows.columns.items()}, len(found) - len(known)
+
+
+def require_shared_ids(place: str, id_column: Column | None, rows: int, known: int) -> None:
+    if rows and not known:
+        ids = f"id in column `{id_column.header}`" if id_column else "row number, which stands in for an id,"
+        raise refusal(
+            f"{place}: no {ids} belongs to a patient",
+            "check that `id =` names the patient's identifier",
+            "ids are compared as text: look for lost leading zeros, a prefix or a trailing .0",
+        )
+
+
+def _require_distinct_ids(table: Table, rows: TableRows) -> None:
+    again = (~rows.ids.is_first_distinct()).arg_true()
+    if table.id and len(again):
+        first = (rows.ids == rows.ids[again[0]]).arg_true()[0]
+        raise refusal(
+            f"{rows.place}, row {again[0] + 1}: the id in column `{table.id.header}` repeats that of row {first + 1}",
+            "a `table` has one row per patient: remove the repeats, or declare it with `events`",
+        )
+
+
+def _spread(vector: Vector, row_of: Integers) -> Vector:
+    if isinstance(vector, Texts):
+        return Texts(np.append(vector.codes, np.int32(-1))[row_of], vector.levels)
+    return np.append(vector, np.nan)[row_of]
+
+
+def _event_ids(context: Context, root: Root, events: Events) -> pl.Series:
+    pieces = read_pieces(
+        context, root, events.source, (), events.id, lambda arrays: _ids_of(arrays[events.id]).unique()
+    )
+    return _end_to_end(list(pieces))
+
+
+def _ids_of(array: pa.Array) -> pl.Series:
+    return pl.Series(array.dictionary_decode() if isinstance(array, pa.DictionaryArray) else array)
+
+
+def _end_to_end(ids: Sequence[pl.Series]) -> pl.Series:
+    kind = pl.String if any(part.dtype == pl.String for part in ids) else pl.Int64
+    return pl.concat([pl.Series(dtype=kind), *(part.cast(kind) for part in ids)], rechunk=True)

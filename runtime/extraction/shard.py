@@ -1,0 +1,83 @@
+"""From some patients' data to their rows. Nothing here knows of other shards, threads or files."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...compiler.plan import Cohort, Events, Outcome, PatientColumn, Value
+from ..dataset import Flags, Floats, Integers, Times
+from .findings import Finding, Findings
+from .outcomes import observe
+from .rows import Rows
+from .timeline import ShardEvents, Timeline
+from .vectors import Vector
+
+
+@dataclass(frozen=True)
+class Request:
+    cohort: Cohort
+    values: tuple[Value, ...]
+    outcomes: tuple[Outcome, ...]
+
+    @property
+    def steps(self) -> list[str]:
+        """The lines of the attrition table."""
+        indexed = ["Has an index"] if self.cohort.index else []
+        return ["All patients", *indexed, *(rule.label for rule in self.cohort.rules)]
+
+
+@dataclass(frozen=True)
+class Shard:
+    patients: int
+    columns: dict[PatientColumn, Vector]
+    events: dict[Events, ShardEvents]
+
+
+@dataclass(frozen=True)
+class Swept:
+    patient: Integers  # counted from the shard's first
+    index: Floats | None
+    values: dict[Value, Vector]
+    outcomes: dict[Outcome, Flags | Times]
+    attrition: Integers  # per step: patients, rows, rows decided by a missing value
+    findings: Findings
+
+
+def sweep(request: Request, shard: Shard) -> Swept:
+    cohort = request.cohort
+    timelines = {table: Timeline(table, events, shard.patients) for table, events in shard.events.items()}
+    everyone = Rows(shard.columns, timelines, np.arange(shard.patients))
+    death = (
+        (everyone.numbers(cohort.death), cohort.death.type) if cohort.death and not cohort.death.uses_index else None
+    )
+    findings: Findings = {table: timeline.oddities(death) for table, timeline in timelines.items()}
+    rows, attrition = _eligible(cohort, everyone)
+    values = {value: rows.vector(value) for value in request.values}
+    outcomes = {o: observe(o, rows, cohort.index.type if cohort.index else None) for o in request.outcomes}
+    for table, disputed in rows.disputed.items():
+        findings[table] += Counter({Finding.DISPUTED: int(disputed.sum())})
+    return Swept(rows.patient, rows.index, values, outcomes, np.array(attrition), findings)
+
+
+def _eligible(cohort: Cohort, rows: Rows) -> tuple[Rows, list[tuple[int, int, int]]]:
+    attrition = [_remaining(rows, 0)]
+    if cohort.index:
+        rows = _indexed(cohort.index, rows)
+        attrition.append(_remaining(rows, 0))
+    for labelled in cohort.rules:
+        condition = rows.numbers(labelled.rule.condition)
+        kept = (condition == 1) == labelled.rule.include
+        rows = rows if kept.all() else rows.at(np.flatnonzero(kept))
+        attrition.append(_remaining(rows, int(np.isnan(condition).sum())))
+    return rows, attrition
+
+
+def _indexed(index: Value, patients: Rows) -> Rows:
+    rows = patients.at(np.flatnonzero(np.isfinite(patients.numbers(index))))
+    rows.index = np.array(rows.numbers(index))
+    return rows
+
+
+def _remaining(rows: Rows, undecided: int) -> tuple[int, int, int]:
+    return int(np.count_nonzero(np.diff(rows.patient, prepend=-1))), rows.size, undecided

@@ -1,0 +1,161 @@
+"""One table's events for the patients of one shard, in an order that the file's order cannot change."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ...compiler.plan import DAY, Column, EventColumn, Events, Role, Type, Value
+from ..dataset import Floats, Integers, Texts
+from .codes import icd_versions
+from .findings import Finding
+from .kernels import deal
+from .needs import Conditions
+from .scan import Selections
+from .scope import Scope
+from .times import comparable
+from .vectors import Vector, ordinal, run_starts, significant, take, without_unused
+
+
+@dataclass(frozen=True)
+class ShardEvents:
+    """In no order."""
+
+    patient: Integers  # counted from the shard's first
+    columns: dict[Column, Vector]  # time first, then in the order that breaks ties
+    selections: Selections
+
+
+class Timeline:
+    def __init__(self, table: Events, events: ShardEvents, patients: int) -> None:
+        self.table, self.patients, self._selections = table, patients, events.selections
+        order, self._repeats = _in_order(events.patient, list(events.columns.values()))
+        self.patient = events.patient[order]
+        self.columns = {column: take(vector, order) for column, vector in events.columns.items()}
+        self._chosen: dict[tuple[Conditions, Conditions], Chosen] = {}
+
+    @cached_property
+    def times(self) -> Floats:
+        """As windows compare them: an undated event comes before every time."""
+        times = ordinal(self.columns[self.table.time])
+        times = significant(times) if self.table.time.type is Type.DURATION else times
+        return np.where(np.isnan(times), -np.inf, times) if self.table.undated_are_static else times
+
+    def meeting(self, on_code: Conditions, on_event: Conditions) -> "Chosen":
+        if (on_code, on_event) not in self._chosen:
+            if on_event:
+                wider = self.meeting(on_code, ())
+                positions = wider.positions[wider.all_true(on_event)]
+            else:
+                positions = (
+                    self._by_code[self._selections.numbers[on_code]] if on_code else np.arange(len(self.patient))
+                )
+            self._chosen[on_code, on_event] = Chosen(self.table, self.columns, positions).owned_by(self)
+        return self._chosen[on_code, on_event]
+
+    @cached_property
+    def _by_code(self) -> list[Integers]:
+        """The events of every selection."""
+        selections, codes = self._selections, self.columns[self.table.code] if self.table.code else None
+        assert isinstance(codes, Texts)
+        per_code = np.bincount(codes.codes + 1, minlength=len(selections.offsets) - 1)
+        per_member = np.repeat(per_code, np.diff(selections.offsets))
+        sizes = np.bincount(selections.members, per_member, len(selections.numbers)).astype(np.int64)
+        ends, dealt = np.cumsum(sizes), np.empty(sizes.sum(), np.int64)
+        deal(codes.codes, selections.offsets, selections.members, ends - sizes, dealt)
+        return np.split(dealt, ends[:-1])
+
+    def oddities(self, death: tuple[Floats, Type] | None) -> Counter[Finding]:
+        table, times = self.table, ordinal(self.columns[self.table.time])
+        own = table.time.type
+        found = Counter({Finding.REPEATED: self._repeats})
+        if death and death[1].is_calendar == own.is_calendar:
+            died = comparable(death[0], death[1], own).take(self.patient)
+            found[Finding.AFTER_DEATH] = int(np.count_nonzero(comparable(times, own, death[1]) > died))
+        if table.end:
+            ends = comparable(ordinal(self.columns[table.end]), table.end.type, own)
+            found[Finding.ENDS_EARLY] = int(np.count_nonzero(ends < comparable(times, own, table.end.type)))
+        if table.system:
+            found[Finding.NO_VERSION] = int(np.count_nonzero(icd_versions(self.columns[table.system]) == 0))
+        return found
+
+
+class Chosen(Scope):
+    """Some events of a timeline, in order, in one run for each of their owners."""
+
+    times: Floats
+    offsets: Integers
+
+    def __init__(self, table: Events, columns: dict[Column, Vector], positions: Integers) -> None:
+        super().__init__(len(positions))
+        self.table, self.columns, self.positions = table, columns, positions
+
+    def owned_by(self, timeline: Timeline) -> "Chosen":
+        self.times = timeline.times.take(self.positions)
+        self.offsets = offsets_of(timeline.patient.take(self.positions), timeline.patients)
+        return self
+
+    def compute(self, value: Value) -> Vector:
+        match value:
+            case Role():
+                return self.column(getattr(self.table, value.name))
+            case EventColumn():
+                return self.column(value.column)
+        return super().compute(value)
+
+    def column(self, column: Column) -> Vector:
+        return compact(take(self.columns[column], self.positions))
+
+
+def offsets_of(owners: Integers, size: int) -> Integers:
+    offsets = np.bincount(owners + 1, minlength=size + 1)
+    return np.cumsum(offsets, out=offsets)
+
+
+def compact(vector: Vector) -> Vector:
+    """So that work on the levels of a text never outgrows its rows."""
+    return without_unused(vector) if isinstance(vector, Texts) and len(vector.levels) > len(vector.codes) else vector
+
+
+def _in_order(patient: Integers, keys: Sequence[Vector]) -> tuple[Integers, int]:
+    """The order by patient and then each key, missing first; and how many events repeat the one before in every key.
+
+    Each key sorts only the events that are still tied.
+    """
+    order, ties = _sorted_within(patient.astype(np.int64), keys[0])
+    places = np.arange(len(order))
+    for key in keys[1:]:
+        starts = run_starts(ties)
+        tied = np.flatnonzero(~(starts & np.roll(starts, -1)))
+        places = places[tied]
+        moves, ties = _sorted_within(np.cumsum(starts[tied]), take(key, order[places]))
+        order[places] = order[places][moves]
+    return order, int(np.count_nonzero(ties[1:] == ties[:-1]))
+
+
+def _sorted_within(groups: Integers, key: Vector) -> tuple[Integers, Integers]:
+    """The order by group and key, and in that order a number that is equal for ties."""
+    ranks = _ranks(key)
+    packed = groups * (int(ranks.max(initial=0)) + 1) + ranks
+    bits = len(packed).bit_length()
+    if int(packed.max(initial=0)).bit_length() + bits > 63:
+        order = np.argsort(packed)
+        return order, packed[order]
+    # Sorting numbers that carry their own position is several times faster than argsort.
+    packed <<= bits
+    packed |= np.arange(len(packed))
+    packed.sort()
+    return packed & ((1 << bits) - 1), packed >> bits
+
+
+def _ranks(key: Vector) -> Integers:
+    """Small whole numbers in the key's order, from 0."""
+    if isinstance(key, Texts):
+        return key.codes + 1
+    if len(key) and np.abs([key.min(), key.max()]).max() < DAY * 2**22:
+        days = (key / DAY).astype(np.int64)
+        if np.array_equal(days * DAY, key):
+            return days - days.min()
+    return np.where(np.isnan(key), 0, np.unique(key, return_inverse=True)[1] + 1)
