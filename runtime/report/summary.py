@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from ...compiler.plan import NamedModel
 from . import wording
 from .released import Released
-from .topics.flow import has_repeated_rows
+from .topics.flow import has_repeated_rows, unit_of
 from .topics.parts import MEANINGS, Part, parts_of
 from .topics.performance import measure_of, waivers
 
@@ -82,12 +82,15 @@ def _cohort(released: Released) -> str:
 def _headlines(released: Released, model: NamedModel) -> list[Headline]:
     parts = parts_of(released, model.name)
     honest = [part for part in parts if part.honesty == parts[-1].honesty]
-    return [Headline(f"Model `{model.title}`. {part.title}", _basis(part), _tiles(model, part)) for part in honest]
+    return [
+        Headline(f"Model `{model.title}`. {part.title}", _basis(part, unit_of(released)), _tiles(model, part))
+        for part in honest
+    ]
 
 
-def _basis(part: Part) -> str:
+def _basis(part: Part, unit: str) -> str:
     n, events = part.count("n"), part.count("events")
-    size = f" {wording.count(n)} rows, {wording.count(events)} events." if n and events is not None else ""
+    size = f" {wording.count(n)} {unit}, {wording.count(events)} events." if n and events is not None else ""
     meaning = MEANINGS[part.name].partition(": ")[2]
     return meaning[0].upper() + meaning[1:] + size
 
@@ -96,7 +99,7 @@ def _tiles(model: NamedModel, part: Part) -> list[Tile]:
     tiles = []
     for metrics, reading in HEADLINES:
         found = next(
-            (rows for metric in metrics if (rows := [r for k, r in part.metrics.items() if k[0] == metric])), []
+            (rows for metric in metrics if (rows := [r for k, r in part.metrics.items() if k.metric == metric])), []
         )
         if found:
             row = max(found, key=lambda row: row["horizon"] or 0)

@@ -1,7 +1,7 @@
 """Numbers and names as the report prints them."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ...compiler.english import English
@@ -50,6 +50,14 @@ def with_interval(row: Record, decimals: int) -> str:
     if row["lower"] is None or row["upper"] is None:
         return estimate
     return f"{estimate} ({fixed(row['lower'], decimals)} to {fixed(row['upper'], decimals)})"
+
+
+def reasons(notes: Iterable[tuple[str, str]]) -> str:
+    """Each reason once, after all that it is given for."""
+    subjects: dict[str, list[str]] = {}
+    for reason, subject in dict.fromkeys(notes):
+        subjects.setdefault(reason, []).append(subject)
+    return " ".join(f"{', '.join(names)}: {reason.rstrip('.')}." for reason, names in subjects.items())
 
 
 def horizon(model: NamedModel, time: float | None) -> str:

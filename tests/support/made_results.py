@@ -30,12 +30,12 @@ from prespec.runtime.results import Extracted, Results, Validated
 PATIENTS = Table(source=Source(name="patients"))
 KEYS = {"plan": pl.String, "model": pl.String, "part": pl.String, "horizon": pl.Float64}
 METRICS = KEYS | {"metric": pl.String, "note": pl.String, "support": pl.Int64}
-METRICS |= dict.fromkeys(["threshold", "estimate", "se", "lower", "upper"], pl.Float64)
+METRICS |= dict.fromkeys(["threshold", "specificity", "estimate", "se", "lower", "upper"], pl.Float64)
 CURVES = KEYS | {"curve": pl.String, "patients": pl.Int64, "events": pl.Int64}
 CURVES |= dict.fromkeys(["x", "y", "lower", "upper"], pl.Float64)
 WEIGHTS = {"term": pl.String, "note": pl.String, "patients": pl.Int64}
 WEIGHTS |= dict.fromkeys(["estimate", "se", "lower", "upper", "p"], pl.Float64)
-EQUATION = {"term": pl.String, "item": pl.String, "value": pl.String, "patients": pl.Int64}
+EQUATION = {"term": pl.String, "item": pl.String, "value": pl.Float64, "patients": pl.Int64}
 
 
 @dataclass

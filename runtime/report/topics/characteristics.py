@@ -14,7 +14,7 @@ from ..blocks import Grid, Row, Section
 from ..disclosure import Policy, Table
 from ..released import Released, Topic
 from .describe import MISSING, OTHER, Cells, Group, categories_of, count_levels, group_of, in_unit, summarise
-from .flow import has_repeated_rows
+from .flow import unit_of
 
 OVERALL = "Overall"
 DEVELOPMENT = "Development"
@@ -174,8 +174,7 @@ def sections(released: Released) -> Iterator[Section]:
     lines: dict[tuple[str, str, str], dict[str | None, list[wording.Record]]] = {}
     for cell in table.filter(pl.col("type") != "size").to_dicts():
         lines.setdefault((cell["feature"], cell["label"], cell["type"]), {}).setdefault(cell["level"], []).append(cell)
-    unit = "Rows" if has_repeated_rows(released) else "Patients"
-    rows = [Row([unit, *map(wording.count, sizes["count"])])]
+    rows = [Row([unit_of(released).capitalize(), *map(wording.count, sizes["count"])])]
     for (_, label, kind), levels in lines.items():
         rows += _rows(label, kind, levels, released.policy)
     compared = DEVELOPMENT in sizes["group"]

@@ -67,6 +67,10 @@ def has_repeated_rows(released: Released) -> bool:
     return cohort["rows"] != cohort["patients"]
 
 
+def unit_of(released: Released) -> str:
+    return "rows" if has_repeated_rows(released) else "patients"
+
+
 def _size(step: wording.Record, repeated: bool) -> str:
     if step["patients"] is None:
         return "number hidden"

@@ -23,7 +23,7 @@ SPLINE = (
 # By the kind of model: what the exponential of a weight is, and how the weights give a risk.
 FORMS = {
     "logistic": ("Odds ratio", "risk = 1 / (1 + exp(−LP))"),
-    "cox": ("Hazard ratio", "risk by time t = 1 − exp(−H₀(t) × exp(LP))"),
+    "cox": ("Hazard ratio", "risk by time t = 1 − S₀(t) ^ exp(LP)"),
 }
 
 
@@ -97,7 +97,7 @@ def _model(released: Released, model: NamedModel) -> Iterator[Block]:
     if len(weights):
         headers = ["Term", "Coefficient", "Standard error", f"{ratio} (95% CI)", "P value"]
         notes = weights.filter(pl.col("note").is_not_null(), ~pl.col("hidden")).select("term", "note").rows()
-        note = " ".join(["Full precision is in `tables/coefficients.csv`.", *(f"`{t}`: {n}." for t, n in notes)])
+        note = "Full precision is in `tables/coefficients.csv`. " + wording.reasons((n, f"`{t}`") for t, n in notes)
         if any(variable.node.basis == "rcs" for term in model.terms for variable in term):
             note += " A spline's columns mean something only together, so they have no ratio."
         caption = f"Coefficients of `{model.title}`, fitted on the development rows."
@@ -109,14 +109,15 @@ def _model(released: Released, model: NamedModel) -> Iterator[Block]:
         yield from _recipe(model, risk)
     if len(equation):
         rows = [
-            Row([f"`{t}`" if t else "", item, _value(v)]) for t, item, v in equation["term", "item", "value"].rows()
+            Row([f"`{t}`" if t else "", item, "" if v is None else f"{v:.7g}"])
+            for t, item, v in equation["term", "item", "value"].rows()
         ]
         caption = f"What else is needed to compute a risk from `{model.title}`."
         yield Grid(caption, ["Term", "Item", "Value"], rows, "Full precision is in `tables/equations.csv`.", words=2)
 
 
 def _recipe(model: NamedModel, risk: str) -> Iterator[Block]:
-    baseline = " H₀ is the baseline cumulative hazard." if isinstance(model.node.outcome, TimeOutcome) else ""
+    baseline = " S₀(t) is the baseline survival, at an LP of 0." if isinstance(model.node.outcome, TimeOutcome) else ""
     yield Paragraph(
         "The linear predictor LP is the sum of each coefficient times its column. A flag or a level is 1 where it "
         f"holds and 0 elsewhere, and an interaction is the product of its parts.{baseline}"
@@ -141,10 +142,6 @@ def _ratio(row: wording.Record) -> str:
     # A ratio per unit of a large quantity is close to 1, and a protective one may be close to 0.
     scale = min(row["se"] or 1, math.exp(min(row["estimate"], 0)) / 10)
     return wording.with_interval({**row, **ratios}, min(max(2, wording.decimals_for(scale, 1)), 6))
-
-
-def _value(value: float | str | None) -> str:
-    return f"{value:.7g}" if isinstance(value, float) else str(value or "")
 
 
 TOPIC = Topic(tables, sections)

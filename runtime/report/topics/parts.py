@@ -1,6 +1,7 @@
 """The parts of the data on which a model was measured: their names, and how far each can be trusted."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import polars as pl
 
@@ -17,19 +18,28 @@ MEANINGS = {
 NAMES = {"train": "Apparent", "tune": "Tuning", "corrected": "Corrected", "test": "Held out"}
 
 
+class Key(NamedTuple):
+    """Tells a part's figures apart. A cut-off set for a specificity is a result, and so no part of the key."""
+
+    metric: str
+    horizon: float | None = None
+    threshold: float | None = None
+    specificity: float | None = None
+
+
 @dataclass(frozen=True)
 class Part:
     plan: str
     name: str
     title: str
-    metrics: dict[tuple[str, float | None, float | None], wording.Record]  # by metric, horizon and threshold
+    metrics: dict[Key, wording.Record]
 
     @property
     def honesty(self) -> int:
         return list(MEANINGS).index(self.name)
 
     def count(self, metric: str) -> float | None:
-        row = self.metrics.get((metric, None, None))
+        row = self.metrics.get(Key(metric))
         return row["estimate"] if row else None
 
 
@@ -38,7 +48,9 @@ def parts_of(released: Released, model: str) -> list[Part]:
     rows = released.tables["metrics"].filter(pl.col("model") == model).to_dicts()
     grouped: dict[tuple[str, str], dict] = {}
     for row in rows:
-        grouped.setdefault((row["plan"], row["part"]), {})[row["metric"], row["horizon"], row["threshold"]] = row
+        stated = row["threshold"] if row["specificity"] is None else None
+        key = Key(row["metric"], row["horizon"], stated, row["specificity"])
+        grouped.setdefault((row["plan"], row["part"]), {})[key] = row
     apparent = {_estimates(metrics): key for key, metrics in reversed(grouped.items()) if key[1] == "train"}
     parts = []
     for (plan, name), metrics in grouped.items():

@@ -10,10 +10,11 @@ from ...context import Context
 from ...results import Results
 from .. import wording
 from ..blocks import Block, Grid, Paragraph, Row, Section
-from ..disclosure import Table
+from ..disclosure import Policy, Table
 from ..released import Released, Topic
+from .flow import unit_of
 from .model import INTERCEPT
-from .parts import MEANINGS, Part, parts_of
+from .parts import MEANINGS, Key, Part, parts_of
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class Measure:
 
 
 MEASURES = {
-    "n": Measure("Rows", "Numbers", 0),
+    "n": Measure("Sample size", "Numbers", 0),
     "events": Measure("Events", "Numbers", 0),
     "rate": Measure("Events per 1,000 person-years", "Numbers", 1),
     "harrell_c": Measure("Harrell's C", "Discrimination"),
@@ -49,31 +50,43 @@ MEASURES = {
 }
 PART = ("plan", "model", "part")
 FIGURES = ("estimate", "se", "lower", "upper")
+IS_COUNT = pl.col("metric").is_in(["n", "events"])
+LEARNED = pl.col("specificity").is_not_null()  # the threshold comes from the data, not the study
 
 
 def tables(_context: Context, results: Results) -> dict[str, Table]:
     if not results.validated:
         return {}
     n, events = _sibling("n", *PART), _sibling("events", *PART)
-    is_count = pl.col("metric").is_in(["n", "events"])
     frame = results.validated.metrics.with_columns(
-        count=pl.when(is_count).then("estimate").round().cast(pl.Int64),
+        count=pl.when(IS_COUNT).then("estimate").round().cast(pl.Int64),
         part_events=pl.when(pl.col("metric") != "n").then(events),
         part_others=pl.when(pl.col("metric") != "n").then(n - events),
         grain=_grain(n, events, results.plan.report.top),
     )
     table = Table(
         frame,
-        labels=(*PART, "metric", "horizon", "threshold", "note"),
+        labels=(*PART, "metric", "horizon", "threshold", "specificity", "note"),
         counts=("count",),
         figures=FIGURES,
         support=("support", "part_events", "part_others"),
         grains=tuple((name, "grain") for name in FIGURES),
-        after=lambda released: released.with_columns(
-            estimate=pl.when(is_count).then(pl.col("count").cast(pl.Float64)).otherwise("estimate")
-        ).select(pl.exclude("count", "note", "hidden"), "note", "hidden"),
+        before=_round_cut_offs,
+        after=_tidy,
     )
     return {"metrics": table}
+
+
+def _round_cut_offs(frame: pl.DataFrame, _policy: Policy) -> pl.DataFrame:
+    """A cut-off set for a specificity is one patient's score."""
+    return frame.with_columns(pl.when(LEARNED).then(pl.col("threshold").round_sig_figs(3)).otherwise("threshold"))
+
+
+def _tidy(released: pl.DataFrame) -> pl.DataFrame:
+    return released.with_columns(
+        estimate=pl.when(IS_COUNT).then(pl.col("count").cast(pl.Float64)).otherwise("estimate"),
+        threshold=pl.when(~(LEARNED & pl.col("hidden"))).then("threshold"),
+    ).select(*PART, "metric", "horizon", "threshold", *FIGURES, "specificity", "note", "hidden")
 
 
 def _sibling(metric: str, *keys: str) -> pl.Expr:
@@ -91,6 +104,7 @@ def _grain(n: pl.Expr, events: pl.Expr, top: int | None) -> pl.Expr:
         "npv": estimate / (_sibling("specificity", *cutoff) * (n - events)),
         "ppv_top": pl.lit(1 / (top or 1)),
         "net_benefit": 1 / n,
+        "scaled_brier": 1 / n,  # with the Brier score, it gives the share who had the event
         "oe": estimate / events,
         "rate": estimate / events,
     }
@@ -135,47 +149,60 @@ def _sizes(released: Released, parts: dict[str, list[Part]]) -> Grid:
                 title = part.title.replace("Apparent", "Development", 1)
                 sizes = [wording.count(n), wording.count(events), str(parameters) if fitted else "", per_parameter]
                 rows.append(Row([f"`{model.title}`", title, *sizes]))
-    headers = ["Model", "Part", "Rows", "Events", "Parameters", "Events per parameter"]
-    return Grid("The rows and events in each analysis.", headers, rows, words=2)
+    headers = ["Model", "Part", unit_of(released).capitalize(), "Events", "Parameters", "Events per parameter"]
+    return Grid("The size of each analysis.", headers, rows, words=2)
 
 
 def _performance(model: NamedModel, parts: list[Part]) -> Iterator[Grid]:
-    keys = list(dict.fromkeys(key for part in parts for key in part.metrics))
-    overall = [key for key in keys if key[2] is None]
-    if overall:
+    order = {metric: place for place, metric in enumerate(MEASURES)}
+    keys = sorted(
+        dict.fromkeys(key for part in parts for key in part.metrics),
+        key=lambda key: (key.specificity or 0, key.threshold or 0, order.get(key.metric, len(order)), key.horizon or 0),
+    )
+    if overall := [key for key in keys if not _has_cut_off(key)]:
         yield _grid(f"Performance of `{model.title}`, with 95% confidence intervals.", model, parts, overall)
-    if at_thresholds := [key for key in keys if key[2] is not None]:
-        caption = f"Classification by `{model.title}` at each threshold, with 95% confidence intervals."
-        yield _grid(caption, model, parts, at_thresholds)
+    if at_cut_offs := [key for key in keys if _has_cut_off(key)]:
+        caption = f"Classification by `{model.title}` at each cut-off, with 95% confidence intervals."
+        yield _grid(caption, model, parts, at_cut_offs)
 
 
 def measure_of(metric: str) -> Measure:
     return MEASURES.get(metric, Measure(f"`{metric}`", "Other"))
 
 
-def _grid(caption: str, model: NamedModel, parts: list[Part], keys: list[tuple]) -> Grid:
+def _has_cut_off(key: Key) -> bool:
+    return key.threshold is not None or key.specificity is not None
+
+
+def _grid(caption: str, model: NamedModel, parts: list[Part], keys: list[Key]) -> Grid:
     parts = [part for part in parts if any(key in part.metrics for key in keys)]
-    order = {metric: place for place, metric in enumerate(MEASURES)}
     groups: dict[str, list[Row]] = {}
-    for key in sorted(keys, key=lambda key: (key[2] or 0, order.get(key[0], len(order)), key[1] or 0)):
-        metric, time, threshold = key
-        measure, when = measure_of(metric), wording.horizon(model, time)
-        group = (
-            measure.group if threshold is None else f"Flagged at a risk of {wording.percent(threshold)} or more{when}"
-        )
-        cells = [wording.with_interval(p.metrics[key], measure.decimals) if key in p.metrics else "" for p in parts]
-        groups.setdefault(group, []).append(
-            Row([measure.name + (when if threshold is None else ""), *cells], "indented")
-        )
+    reasons = []
+    for key in keys:
+        found = [part.metrics.get(key) for part in parts]
+        group, name = _names(model, key)
+        members = groups.setdefault(group, [])
+        if key.specificity is not None and not members:
+            cut_offs = (row and row["threshold"] for row in found)
+            members.append(
+                Row(["Cut-off", *("" if c is None else wording.significant(c) for c in cut_offs)], "indented")
+            )
+        cells = (wording.with_interval(row, measure_of(key.metric).decimals) if row else "" for row in found)
+        members.append(Row([name, *cells], "indented"))
+        reasons += [(row["note"], name) for row in found if row and row["note"] and not row["hidden"]]
     rows = [row for group, members in groups.items() for row in (Row([group], "heading"), *members)]
-    reasons = [
-        f"{measure_of(key[0]).name}: {row['note'].rstrip('.')}."
-        for part in parts
-        for key in keys
-        if (row := part.metrics.get(key)) and row["note"] and not row["hidden"]
-    ]
-    note = " ".join(dict.fromkeys([*(MEANINGS[part.name] for part in parts), *reasons]))
+    note = " ".join([*dict.fromkeys(MEANINGS[part.name] for part in parts), wording.reasons(reasons)])
     return Grid(caption, ["Measure", *(part.title for part in parts)], rows, note)
+
+
+def _names(model: NamedModel, key: Key) -> tuple[str, str]:
+    """The heading that a figure stands under, and its own name."""
+    measure, when = measure_of(key.metric), wording.horizon(model, key.horizon)
+    if key.specificity is not None:
+        return f"Cut-off for a specificity of {wording.percent(key.specificity)}{when}", measure.name
+    if key.threshold is not None:
+        return f"Flagged if the risk{when} is {wording.percent(key.threshold)} or more", measure.name
+    return measure.group, measure.name + when
 
 
 TOPIC = Topic(tables, sections)

@@ -71,7 +71,7 @@ def test_table_one_compares_development_with_held_out_rows(tmp_path):
 def test_a_rare_weight_takes_its_name_the_intercept_and_the_equation_with_it(tmp_path):
     terms = {"(Intercept)": 400, "ward[A-RARE]": 2, "ward[big]": 90, "ward[z-RARE]": 1, "age": 400}
     weights = [{"term": t, "estimate": 1.0, "note": f"about {t}", "patients": n} for t, n in terms.items()]
-    fit = MadeFit(weights, [{"term": "ward", "item": "reference", "value": "REFERENCE", "patients": 300}])
+    fit = MadeFit(weights, [{"term": "ward", "item": "reference: REFERENCE", "patients": 300}])
     rows = table("coefficients", tmp_path, metrics=sizes(400, 200), fit=fit)["term", "estimate"].rows()
     assert rows == [("(Intercept)", None), ("ward[big]", 1), ("age", 1), ("ward[(rare level)]", None)]
     assert "-RARE" not in released_text(tmp_path) and "REFERENCE" not in released_text(tmp_path)
@@ -98,3 +98,9 @@ def test_calibration_bins_with_few_events_are_merged(tmp_path):
     rows = table("curves", tmp_path, metrics=sizes(500, 197), curves=curves)
     assert rows["patients", "events", "y"].rows() == [(200, 10, 0.04), (100, 30, 0.3), (200, 155, 0.78)]
     assert rows["x"].to_list() == pytest.approx([0.05, 0.3, 0.79])
+
+
+def test_a_cut_off_from_the_data_is_rounded_or_hidden(tmp_path):
+    found = [(0.8, 0.2345678, 30), (0.99, 0.9876543, 2)]
+    metrics = [{"metric": "npv", "estimate": 0.5, "specificity": s, "threshold": t, "support": n} for s, t, n in found]
+    assert table("metrics", tmp_path, metrics=metrics)["threshold"].to_list() == [0.235, None]
