@@ -1,5 +1,6 @@
 """Bytes as text, however they were saved."""
 
+import unicodedata
 from pathlib import Path
 
 from .diagnostics import StudyError, refusal
@@ -9,15 +10,19 @@ ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
 
 
 def read_text(path: str | Path) -> str:
-    """A file's text, without a byte order mark, and with every line ending as `\\n`."""
+    """A file's text, without a byte order mark, with accents composed and every line ending as `\\n`."""
     try:
         content = Path(path).read_bytes()
     except OSError as error:
         raise unreadable(path, error) from None
-    text = content.decode(encoding_of(content, path))
+    return decode(content, path)
+
+
+def decode(content: bytes, place: str | Path) -> str:
+    text = content.decode(encoding_of(content, place))
     if "\0" in text:
-        raise not_text(path)
-    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+        raise not_text(place)
+    return unicodedata.normalize("NFC", text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n"))
 
 
 def encoding_of(content: bytes, place: str | Path) -> str:

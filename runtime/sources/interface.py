@@ -17,7 +17,11 @@ Piece = Callable[[], dict[Column, pa.Array]]
 
 class Root(Protocol):
     synthetic: bool
-    inputs: dict[str, str]  # each file opened so far, relative to the root, with a hash
+
+    @property
+    def inputs(self) -> dict[str, str]:
+        """Each file or frame opened so far, relative to the root, with a hash. It waits for hashes under way."""
+        ...
 
     def pieces(self, source: Source, columns: Sequence[Column], id_column: Column | None) -> Iterator[Piece]:
         """The table in order, in pieces of bounded size, each with the columns and the `id_column`.

@@ -1,0 +1,114 @@
+"""Which files a source's name stands for."""
+
+import os
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path, PurePosixPath
+
+import xxhash
+
+from ...compiler import StudyError, did_you_mean, refusal
+from ...compiler.delimited import folded
+from ...dsl.text import unreadable
+from .parquet_file import ParquetFile
+from .stored import Stored
+from .text_file import TextFile
+
+FORMATS: dict[str, Callable[[Path], Stored]] = {
+    **{f".{kind}{packed}": TextFile for kind in ("csv", "tsv", "tab", "txt") for packed in ("", ".gz")},
+    ".parquet": ParquetFile,
+    ".pq": ParquetFile,
+}
+
+# What the programs that write folders of data, and the people who pass them on, leave beside the data.
+_NOT_DATA = re.compile(r"[._]|~\$|(readme|licen[cs]e|sha256sums)\b|(thumbs\.db|desktop\.ini|.*\.(md|crc))$", re.I)
+
+
+def find(root: Path, name: str) -> Path:
+    """The file or folder of that name, in any letter case and with or without its extension."""
+    parts = PurePosixPath(name.replace("\\", "/")).parts
+    path = root
+    for depth, part in enumerate(parts, 1):
+        path = _find_in(path, part, only_folders=depth < len(parts) or name.endswith("/"))
+    return path
+
+
+def files_of(path: Path) -> list[Path]:
+    """The file itself, or each one at any depth in the folder."""
+    if not path.is_dir():
+        return [path]
+    files: dict[Path, Path] = {}
+    for file in _walk(path):
+        if (other := files.setdefault(file.with_name(stem(file.name)), file)) != file:
+            raise refusal(
+                f"{other} and {file} look like two copies of the same rows", f"move one of them out of {path}"
+            )
+    if not files:
+        raise refusal(f"the folder {path} holds no data files", "put the table's CSV or Parquet files in it")
+    return list(files.values())
+
+
+def open_file(path: Path) -> Stored:
+    if extension := _extension(path.name):
+        return FORMATS[extension](path)
+    raise refusal(
+        f"{path} is not a kind of file that prespec reads",
+        f"save it as one of {', '.join(FORMATS)}, or move it away if it is no part of the table",
+    )
+
+
+def digest_of_file(path: Path) -> str:
+    digest, buffer = xxhash.xxh3_128(), memoryview(bytearray(2**21))
+    try:
+        with path.open("rb", buffering=0) as file:
+            while size := file.readinto(buffer):
+                digest.update(buffer[:size])
+    except OSError as error:
+        raise unreadable(path, error) from None
+    return digest.hexdigest()
+
+
+def _find_in(folder: Path, name: str, only_folders: bool) -> Path:
+    entries = [entry for entry in _entries(folder) if entry.is_dir() or not only_folders]
+    spellings = {folded(name), folded(name) + ".gz"}
+    found = [entry for entry in entries if folded(entry.name) in spellings or folded(stem(entry.name)) == folded(name)]
+    if _extension(name):
+        found = [entry for entry in found if folded(entry.name) == folded(name)] or found
+    if len(found) > 1:
+        choices = " or ".join(f'"{entry.name}{"/" * entry.is_dir()}"' for entry in found)
+        raise refusal(f"`{name}` in {folder} could be {choices}", "write the one that you mean, or move the other away")
+    if not found:
+        raise _absent(name, folder, entries)
+    return found[0]
+
+
+def _absent(name: str, folder: Path, entries: list[Path]) -> StudyError:
+    names = sorted({stem(entry.name) for entry in entries if entry.is_dir() or _extension(entry.name)})
+    others = [entry.name for entry in entries if folded(entry.stem) == folded(name)]
+    return refusal(
+        f"there is no table `{name}` in {folder}",
+        f"{others[0]} is not a kind of file that prespec reads: save it as CSV or Parquet" if others else "",
+        did_you_mean(stem(name), names),
+        f"it holds: {', '.join(names[:30])}" if names else "it holds no data: check `root`, or give --data",
+    )
+
+
+def _walk(folder: Path) -> Iterator[Path]:
+    for entry in _entries(folder):
+        if not _NOT_DATA.match(entry.name):
+            yield from _walk(entry) if entry.is_dir() else [entry]
+
+
+def _entries(folder: Path) -> list[Path]:
+    try:
+        return [folder / name for name in sorted(os.listdir(folder))]
+    except OSError as error:
+        raise unreadable(folder, error) from None
+
+
+def _extension(name: str) -> str:
+    return next((extension for extension in FORMATS if name.lower().endswith(extension)), "")
+
+
+def stem(name: str) -> str:
+    return name[: len(name) - len(_extension(name))]

@@ -1,0 +1,40 @@
+"""What each format provides: cells as they are stored, before any declared type is applied."""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import pyarrow as pa
+
+PIECE_ROWS = 2**20
+
+
+@dataclass(frozen=True)
+class Batch:
+    length: int
+    arrays: dict[str, pa.Array]  # by the header that was asked for
+    locate: Callable[[int], str]  # the file and line or row of a position, for a message
+    semicolons: bool = False  # the mark of a place where 1.234 may be over a thousand
+
+
+class Stored(Protocol):
+    """One file or frame."""
+
+    def names(self, wanted: Collection[str]) -> Sequence[str]:
+        """Its columns. The wanted ones help to find a header that is not the first row."""
+        ...
+
+    def batches(self, headers: Sequence[str], repetitive: Collection[str]) -> Iterator[Callable[[], Batch]]:
+        """Readers of its rows, in order, to be called from any thread. `repetitive` columns are best as dictionaries."""
+        ...
+
+
+def row_locator(place: str, start: int) -> Callable[[int], str]:
+    return lambda position: f"{place}, row {start + position + 1}"
+
+
+def whole(column: pa.ChunkedArray) -> pa.Array:
+    """One array, with no copy where there is only one already."""
+    if column.num_chunks == 0:
+        return pa.nulls(0, column.type)
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
