@@ -1,0 +1,123 @@
+"""Regressions of the outcome on transformed predictions, in one shape for flags, times and competing events."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..dataset import Floats, Mask
+from ..models.solver import Regression, expit, fit_cox, fit_logistic, risk_from
+from .estimate import Estimate, NotEstimable, Range, ratio, sums, sums_from
+from .sample import Status, TimeSample
+
+NEAREST = 1e-15  # a risk of 0 or 1 is moved this far inside, where it has a logit
+
+
+@dataclass(frozen=True)
+class Line:
+    """The intercept comes first; for a Cox model it is the log of the baseline hazard at the end of follow-up."""
+
+    coefficients: Floats
+    influences: Floats | None  # rows by coefficients
+    estimable: Mask
+    aliased: Mask
+    to_risk: Callable[[Floats], Floats]
+
+    def coefficient(self, place: int) -> Estimate:
+        if self.aliased[place]:
+            raise NotEstimable("every row has the same prediction")
+        if not self.estimable[place]:
+            raise NotEstimable("the predictions separate the outcomes, so no finite value fits best")
+        influence = None if self.influences is None else self.influences[:, place]
+        return Estimate(float(self.coefficients[place]), influence, Range.REAL)
+
+    def risks(self, columns: Floats) -> Floats:
+        return self.to_risk(self.coefficients[0] + columns @ self.coefficients[1:])
+
+
+def linked(status: Status, risks: Floats) -> Floats:
+    """Risks on the scale of `regress`: logit for a flag, cloglog for a time to an event."""
+    risks = risks.clip(NEAREST, 1 - NEAREST)
+    rest = np.log1p(-risks)
+    return np.log(-rest) if isinstance(status.sample, TimeSample) else np.log(risks) - rest
+
+
+def regress(status: Status, horizon: float | None, columns: Floats) -> Line:
+    status.require_both()
+    sample = status.sample
+    if not isinstance(sample, TimeSample):
+        return logistic(status, columns)
+    if status.weights[sample.line.competing[sample.line.competing < sample.line.rows_by(horizon)]].any():
+        return _on_pseudo_values(sample, status, columns)
+    return cox(sample, horizon, columns)
+
+
+def logistic(status: Status, columns: Floats, offset: Floats | None = None) -> Line:
+    status.require_both()
+    fit = fit_logistic(columns, status.case, status.weights, offset)
+    return Line(fit.coefficients, _influences(fit, status.sample.errors), fit.estimable, fit.solution.aliased, expit)
+
+
+def cox(sample: TimeSample, limit: float | None, columns: Floats) -> Line:
+    """With follow-up cut at the limit, and competing events censored."""
+    line, end = sample.line, np.inf if limit is None else limit
+    if not sample.weights[line.events_by(limit)].any():
+        raise NotEstimable("no row had the outcome")
+    happened = line.happened_by(limit)
+    # Reversed, the rows are already in the solver's order.
+    fit = fit_cox(columns[::-1], np.minimum(line.time, end)[::-1], happened[::-1], sample.weights[::-1])
+    if (influences := _influences(fit, sample.errors)) is not None:
+        influences = influences[::-1]
+        own, means = _baseline_influence(sample, happened, columns, fit.coefficients)
+        influences = np.column_stack([own - influences @ means, influences])
+    coefficients = np.append(fit.baseline.log_hazard(end), fit.coefficients)
+    return Line(
+        coefficients, influences, np.append(True, fit.estimable), np.append(False, fit.solution.aliased), risk_from
+    )
+
+
+def _influences(fit: Regression, wanted: bool) -> Floats | None:
+    return fit.influences() if wanted and np.all(fit.estimable | fit.solution.aliased) else None
+
+
+def _baseline_influence(sample: TimeSample, happened: Mask, columns: Floats, by: Floats) -> tuple[Floats, Floats]:
+    """For the log of Breslow's cumulative hazard: each row's own influence, and its fall with each coefficient."""
+    slot, predictor = sample.line.slot, columns @ by
+    risks = sample.weights * np.exp(predictor - predictor.max())
+    at_risk = sums_from(sums(slot, risks))
+    hazards = ratio(sums(slot, sample.weights * happened), at_risk)
+    per_risk = np.cumsum(ratio(hazards, at_risk))[slot] * risks
+    own = ratio(sample.weights * happened, at_risk[slot]) - per_risk
+    return own / hazards.sum(), per_risk @ columns / hazards.sum()
+
+
+def _on_pseudo_values(sample: TimeSample, status: Status, columns: Floats) -> Line:
+    """Least squares with a cloglog link, on the infinitesimal jackknife's pseudo-values of the risk."""
+    from scipy.optimize import least_squares
+
+    weights = sample.weights
+    risk = status.risk.value
+    influence = sample.through_censoring(status.weights * (status.case - risk), status.slots)
+    pseudo_values, roots = risk + ratio(influence, weights), np.sqrt(weights)
+    design = np.column_stack([np.ones(len(weights)), columns])
+    spread = np.ptp(design[weights > 0], axis=0)
+    aliased = np.append(False, spread[1:] < 1e-9)
+    design = design[:, ~aliased]
+
+    def residuals(coefficients: Floats) -> Floats:
+        return roots * (risk_from(design @ coefficients) - pseudo_values)
+
+    def slopes(coefficients: Floats) -> Floats:
+        predictor = np.minimum(design @ coefficients, 30)
+        return design * (roots * np.exp(predictor - np.exp(predictor)))[:, None]
+
+    start = np.append(np.log(-np.log1p(-risk)), np.zeros(design.shape[1] - 1))
+    found = least_squares(residuals, start, slopes, x_scale="jac", ftol=1e-14, xtol=1e-12, gtol=1e-12, max_nfev=200)
+    information = found.jac.T @ found.jac
+    finite = found.success and np.linalg.cond(information) < 1e13 and found.cost > 1e-9
+    coefficients, influences = np.zeros(len(aliased)), None
+    coefficients[~aliased] = found.x
+    if finite and status.sample.errors:
+        influences = np.zeros((len(weights), len(aliased)))
+        influences[:, ~aliased] = -(found.jac * found.fun[:, None]) @ np.linalg.inv(information)
+    return Line(coefficients, influences, ~aliased & finite, aliased, risk_from)

@@ -1,0 +1,104 @@
+"""Harrell's correction for optimism."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...compiler import StudyError
+from ..dataset import Floats, Mask
+from ..metrics import Evaluation, Figure, NotEstimable, Row, frame_of
+from ..notices import Notice
+from .parts import Part
+from .subject import Subject
+
+CORRECTED = ("auc", "harrell_c", "brier", "scaled_brier", "oe", "cal_intercept", "cal_slope")
+FEWEST_FOR_INTERVAL = 20  # resamples
+
+
+@dataclass(frozen=True)
+class _Resample:
+    figures: Floats | None  # on the resample, then on the original rows, by figures; NaN where not estimable
+    averaged: bool = False
+
+
+def corrected(subject: Subject, rows: Mask, apparent: Evaluation, resamples: int) -> Part:
+    context, patient = subject.context, subject.dataset.patient
+    patients, position = np.unique(patient[rows], return_inverse=True)
+    original = replace(apparent.sample, errors=False)
+
+    def resample(number: int) -> _Resample:
+        drawn = context.random("bootstrap", number).integers(len(patients), size=len(patients))
+        copies = np.zeros(len(rows))
+        copies[rows] = np.bincount(drawn, minlength=len(patients))[position]
+        try:
+            prediction = subject.predict(subject.fit(copies, "bootstrap", number), rows)
+        except StudyError:
+            return _Resample(None)
+        tested = subject.evaluate(prediction, errors=False, known=original)
+        return _Resample(np.array([_values(tested.resampled(copies)), _values(tested)]), prediction.averaged > 0)
+
+    done = list(context.map(f"Resampling {subject.written.name}", resample, range(resamples)))
+    figures = _figures(replace(apparent, sample=original))
+    fitted = np.array([one.figures for one in done if one.figures is not None]).reshape(-1, 2, len(figures))
+    table = [_correct(figure, fitted[:, 0, n], fitted[:, 1, n]) for n, figure in enumerate(figures)]
+    return Part("corrected", frame_of(table), notices=_notices(done, fitted, table))
+
+
+def _figures(evaluation: Evaluation) -> list[Figure]:
+    return [figure for figure in evaluation.figures() if figure.metric in CORRECTED]
+
+
+def _values(evaluation: Evaluation) -> list[float]:
+    def value(figure: Figure) -> float:
+        try:
+            return figure.estimate().value
+        except NotEstimable:
+            return np.nan
+
+    return [value(figure) for figure in _figures(evaluation)]
+
+
+def _correct(figure: Figure, own: Floats, tested: Floats) -> Row:
+    row = Row(figure.metric, figure.horizon)
+    try:
+        apparent = figure.estimate()
+    except NotEstimable as reason:
+        return row._replace(note=str(reason))
+    both = ~np.isnan(own - tested)
+    if not both.any():
+        return row._replace(note="no resample could estimate it")
+    own, optimism = own[both], float(np.mean((own - tested)[both]))
+    estimate, lower, upper = np.clip(
+        np.append(apparent.value, np.quantile(own, [0.025, 0.975])) - optimism, *apparent.range.value
+    ).tolist()
+    row = row._replace(estimate=estimate, support=figure.support())
+    # A model's slope on its own training rows is 1 in every resample, which says nothing of how sure the figure is.
+    if len(own) < FEWEST_FOR_INTERVAL or upper - lower < 1e-6 * max(abs(estimate), figure.metric == "cal_intercept"):
+        return row
+    return row._replace(se=float(np.std(own, ddof=1)), lower=lower, upper=upper)
+
+
+def _notices(done: list[_Resample], fitted: Floats, table: list[Row]) -> list[Notice]:
+    """Resamples are not patients, so their counts go with the names, unrounded."""
+    notices = []
+
+    def tell(text: str, count: int, warning: bool = True, **names: str) -> None:
+        if count:
+            names |= {"count": str(count), "resamples": str(len(done))}
+            notices.append(
+                Notice("In {count} of the {resamples} resamples of `{plan}`, " + text, names, warning=warning)
+            )
+
+    tell("`{model}` could not be fitted; the correction rests on the others.", len(done) - len(fitted))
+    averaged = sum(one.averaged for one in done)
+    tell("`{model}` met a level that the resample lacked, and predicted it at the average.", averaged, warning=False)
+    lost = Counter[str]()
+    for row, count in zip(table, np.isnan(fitted).any(axis=1).sum(axis=0), strict=True):
+        if row.estimate is not None:
+            lost[row.metric] = max(lost[row.metric], int(count))
+    for metric, count in lost.items():
+        tell(
+            "`{metric}` of `{model}` could not be estimated; its correction rests on the others.", count, metric=metric
+        )
+    return notices
