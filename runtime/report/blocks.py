@@ -61,8 +61,8 @@ class Chart:
 class Stage:
     """A box of a flow diagram, with the box beside the arrow that leads to it."""
 
-    lines: tuple[str, ...]
-    aside: tuple[str, ...] = ()
+    box: tuple[str, str]  # a name and a size
+    aside: tuple[str, str] | None = None
 
 
 @dataclass(frozen=True)

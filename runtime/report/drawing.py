@@ -2,13 +2,14 @@
 
 import textwrap
 from collections.abc import Iterable
+from typing import Any
 
 from .blocks import Chart, Flow
 from .templates import printable, template
 
 LINE = 18
-PADDING = 9
-GAP = 50
+PADDING = 6
+GAP = 4
 
 
 def draw_panels(panels: Iterable[Chart | Flow]) -> dict[Chart | Flow, str]:
@@ -23,11 +24,20 @@ def draw_panels(panels: Iterable[Chart | Flow]) -> dict[Chart | Flow, str]:
 
 
 def _flow(flow: Flow) -> str:
-    boxes, top = [], 1
+    boxes, arrows, bottom = [], [], 1
     for stage in flow.stages:
-        name, *rest = stage.lines
-        lines = [(line, True) for line in textwrap.wrap(name, 36)] + [(line, False) for line in rest]
-        height = LINE * len(lines) + 2 * PADDING
-        boxes.append({"top": top, "height": height, "lines": lines, "aside": stage.aside})
-        top += height + GAP
-    return template("flow.svg.j2").render(title=flow.title, boxes=boxes, height=top - GAP + 1, gap=GAP, line=LINE)
+        if stage.aside:
+            aside = _box(stage.aside, bottom + GAP, "aside")
+            end = bottom + aside["height"] + 2 * GAP
+            arrows.append({"start": bottom, "middle": (bottom + end) // 2, "end": end})
+            boxes.append(aside)
+            bottom = end
+        boxes.append(_box(stage.box, bottom, "main"))
+        bottom += boxes[-1]["height"]
+    return template("flow.svg.j2").render(title=flow.title, boxes=boxes, arrows=arrows, height=bottom + 1, line=LINE)
+
+
+def _box(texts: tuple[str, str], top: int, kind: str) -> dict[str, Any]:
+    name, size = texts
+    lines = [*textwrap.wrap(name, 32), size]
+    return {"kind": kind, "top": top, "height": LINE * len(lines) + 2 * PADDING, "lines": lines}

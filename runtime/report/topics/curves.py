@@ -23,6 +23,7 @@ DIAGONAL = Series((0, 1), (0, 1), "dashed")
 def tables(_context: Context, results: Results) -> dict[str, Table]:
     if not results.validated:
         return {}
+    dataset = results.extracted.dataset
     table = Table(
         results.validated.curves,
         labels=CURVE,
@@ -30,17 +31,14 @@ def tables(_context: Context, results: Results) -> dict[str, Table]:
         figures=("x", "y", "lower", "upper"),
         support=("others",),
         grains=(("x", "x_grain"), ("y", "y_grain"), ("lower", "bound_grain"), ("upper", "bound_grain")),
-        before=_protect,
+        # A patient with several rows may be in several bins, so the patients of merged bins could not be counted.
+        before=_protect if len(dataset) > len(dataset.ids) else lambda frame, p: _protect(_merged(frame, p), p),
     )
     return {"curves": table}
 
 
 def _protect(frame: pl.DataFrame, policy: Policy) -> pl.DataFrame:
     curve, patients, events = pl.col("curve"), pl.col("patients"), pl.col("events")
-    frame = frame.with_row_index("place")
-    bins = frame.filter(curve == "calibration").partition_by(CURVE)
-    merged = pl.DataFrame([row for one in bins for row in _merge_bins(one.to_dicts(), policy)], schema=frame.schema)
-    frame = pl.concat([frame.filter(curve != "calibration"), merged]).sort("place")
     everyone = pl.when(curve == "roc").then(patients).sum().over(CURVE[:-1])
     grains = {"calibration": 1 / patients, "roc": 1 / events.sum().over(CURVE), "decision": 1 / everyone}
     grains["distribution"] = 1 / patients.sum().over(CURVE)
@@ -59,6 +57,12 @@ def _treat_all(policy: Policy) -> pl.Expr:
     patients = (pl.col("patients") / policy.step).round() * policy.step
     events = ((pl.col("y") * (1 - threshold) + threshold) * pl.col("patients") / policy.step).round() * policy.step
     return (events / patients - threshold) / (1 - threshold) if policy.rounds else pl.col("y")
+
+
+def _merged(frame: pl.DataFrame, policy: Policy) -> pl.DataFrame:
+    frame, is_bin = frame.with_row_index("place"), pl.col("curve") == "calibration"
+    bins = [row for one in frame.filter(is_bin).partition_by(CURVE) for row in _merge_bins(one.to_dicts(), policy)]
+    return pl.concat([frame.filter(~is_bin), pl.DataFrame(bins, schema=frame.schema)]).sort("place")
 
 
 def _merge_bins(bins: list[dict[str, Any]], policy: Policy) -> list[dict[str, Any]]:
@@ -115,7 +119,9 @@ def sections(released: Released) -> Iterator[Section]:
     if "curves" not in released.tables:
         return
     panels = _panels(released)
-    merged = " Bins with few events are merged, and then have no interval." if released.policy.hides else ""
+    merged = (
+        " Groups with small counts are merged, losing their intervals, or left out." if released.policy.hides else ""
+    )
     figures: list[tuple[str, str, str, Callable[[str, list[Curves]], Iterator[Chart]]]] = [
         (
             "calibration",

@@ -52,8 +52,8 @@ def sections(released: Released) -> Iterator[Section]:
     repeated = has_repeated_rows(released)
     stages = [Stage((steps[0]["rule"], _size(steps[0], repeated=False)))]
     for (earlier, step), excludes in zip(pairwise(steps), excluding[1:], strict=True):
-        reached = f"Remaining without: {step['rule']}" if excludes else step["rule"]
-        stages.append(Stage((reached, _size(step, repeated)), ("Left out", _lost(earlier, step, released.policy))))
+        reached, reason = ("Remaining", f"Excluded: {step['rule']}") if excludes else (step["rule"], "Left out")
+        stages.append(Stage((reached, _size(step, repeated)), (reason, _lost(earlier, step, released.policy))))
     caption = "Flow of patients through the cohort's rules, in the order written. The last box is the cohort."
     blocks: list[Block] = [Figure("flow", caption, [Flow("Flow of patients", tuple(stages))])]
     if undecided := [line for step in steps if (line := _undecided(step))]:
