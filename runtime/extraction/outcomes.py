@@ -93,7 +93,7 @@ def _occurs(outcome: Occurs, clock: _Clock) -> Flags:
         died = death.by(closes) & death.by(follow_up)
         complete |= died
         settled = np.where(died, np.minimum(settled, clock.days_to(death)), settled)
-    flags = np.where(happened, 1.0, np.where(complete, 0.0, np.nan))
+    flags = np.where(happened, 1.0, np.where(complete & ~np.isnan(opens.times), 0.0, np.nan))
     return Flags(flags, outcome.incomplete, np.maximum(settled, 0), closes.times)
 
 

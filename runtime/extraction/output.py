@@ -22,7 +22,7 @@ def require_distinct_names(plan: Plan) -> None:
         if count > 1:
             raise refusal(
                 f"two columns of the data set would be called `{name}`",
-                "rename the feature: the data set has `id`, `index`, and NAME_time and NAME_event for each time to event",
+                "rename the feature: the data set has `id`, `index`, and NAME_time and NAME_event for an outcome",
             )
 
 

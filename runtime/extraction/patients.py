@@ -100,7 +100,7 @@ def read_table(context: Context, root: Root, table: Table, wanted: set[Column]) 
     )
     if table.id and ids.has_nulls():
         raise refusal(
-            f"{rows.place}, row {ids.is_null().arg_true()[0] + 1}: the patient's id (column `{table.id.header}`) is empty",
+            f"{rows.place}, row {ids.is_null().arg_true()[0] + 1}: the id in column `{table.id.header}` is empty",
             "give every row of this table an id, or remove the rows that have none",
         )
     return rows

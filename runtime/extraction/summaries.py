@@ -27,7 +27,7 @@ class Windows:
 
     def at_edge(self, values: Floats, last: bool) -> Floats:
         """The value of each window's first or last event."""
-        places = (self.found[1] - last + 1) * (self.found[1] > self.found[0])
+        places = (self.found[1] if last else self.found[0] + 1) * (self.found[1] > self.found[0])
         return np.append(np.nan, values).take(places)
 
     @cached_property
