@@ -30,6 +30,7 @@ def validate(context: Context, dataset: Dataset) -> Validated:
     }
     fitted = context.map("Fitting", lambda written: _subject(context, dataset, written, development), plan.models)
     subjects = list(fitted)
+    notices += [notice for subject in subjects for notice in subject.final.notices(subject.written)]
     found: list[tuple[dict[str, str], Part]] = []
     for validation in plan.validations:
         for subject in subjects:

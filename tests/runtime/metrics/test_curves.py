@@ -1,0 +1,64 @@
+import numpy as np
+import polars as pl
+import pytest
+from evaluated import evaluation, figures, flags, invented
+from lifelines import KaplanMeierFitter
+
+from prespec.runtime.metrics import curves_table
+
+
+def curves(evaluated, bins=10):
+    return {name: rows for (name,), rows in curves_table(evaluated, bins, (0.3,)).group_by("curve")}
+
+
+@pytest.mark.parametrize("kind", ["flag", "time", "competing"])
+@pytest.mark.parametrize(("size", "rows_each"), [(120, 1), (3000, 1), (3000, 4)])
+def test_curves_are_small_and_rest_on_safe_groups(kind, size, rows_each):
+    outcome, risk = invented(kind, size, 0)
+    risk = np.sort(risk) if rows_each > 1 else risk  # so that a patient's rows fall in neighbouring groups
+    found = curves(evaluation(outcome, risk, patient=np.arange(size) // rows_each))
+    assert set(found) == {"calibration", "smooth", "roc", "decision", "treat_all", "distribution"}
+    for name, rows in found.items():
+        assert len(rows) <= 101
+        assert rows["x"].is_sorted()
+        assert not np.isin(rows.select("x", "lower", "upper").to_numpy(), risk).any()
+        if name != "calibration":
+            counts = pl.concat([rows["patients"], rows["events"], rows["patients"] - rows["events"]])
+            assert not counts.is_between(1, 10).any()
+    assert found["distribution"]["y"].sum() == pytest.approx(1)
+
+
+def test_an_extreme_risk_leaves_no_mark():
+    outcome, risk = invented("flag", 500, 1)
+    risk = np.append(risk[1:] / 10, 0.97)
+    found = curves(evaluation(outcome, risk))
+    assert max(found["smooth"]["x"].max(), found["distribution"]["upper"].max()) < 0.1
+
+
+def test_bins_hold_kaplan_meier_risks():
+    outcome, risk = invented("time", 400, 2)
+    bins = curves(evaluation(outcome, risk), bins=4)["calibration"]
+    for rows, point in zip(np.split(np.argsort(risk), 4), bins.to_dicts(), strict=True):
+        survival = KaplanMeierFitter().fit(outcome.time[rows], outcome.status[rows]).predict(10)
+        assert (point["x"], point["y"], point["patients"]) == pytest.approx((risk[rows].mean(), 1 - survival, 100))
+
+
+@pytest.mark.parametrize("kind", ["flag", "competing"])
+def test_curves_agree_with_the_figures(kind):
+    evaluated = evaluation(*invented(kind, 5000, 3))
+    found, table = curves(evaluated), figures(evaluated, thresholds=(0.3,))
+    assert np.trapezoid(found["roc"]["y"], found["roc"]["x"]) == pytest.approx(table["auc"]["estimate"], abs=1e-3)
+    assert found["decision"].filter(x=0.3)["y"].item() == pytest.approx(table["net_benefit"]["estimate"])
+    assert found["decision"]["y"][0] == pytest.approx(found["treat_all"]["y"][0])
+
+
+def test_the_cox_curves_band_is_as_wide_as_the_curve_varies():
+    points = [curves(evaluation(*invented("time", 400, seed)))["smooth"].filter(x=0.3) for seed in range(60)]
+    points = pl.concat(points)
+    assert (points["upper"] - points["lower"]).mean() / 3.92 == pytest.approx(points["y"].std(), rel=0.2)
+
+
+def test_what_cannot_be_drawn_has_no_rows():
+    assert set(curves(evaluation(flags([0, 1] * 20), score=np.arange(40)))) == {"roc"}
+    assert not {"roc", "smooth"} & set(curves(evaluation(flags([0] * 40), np.linspace(0, 1, 40))))
+    assert len(curves(evaluation(flags([0, 1] * 20), [0.5] * 40))["calibration"]) == 1
