@@ -54,6 +54,13 @@ class Binary(Expression):
     left: Expression
     right: Expression
 
+    def chain(self) -> tuple[Expression, list["Binary"]]:
+        """`a + b - c` as its first operand and each step after it, so that a long chain needs no deep recursion."""
+        steps: list[Binary] = [self]
+        while isinstance(left := steps[-1].left, Binary):
+            steps.append(left)
+        return steps[-1].left, steps[::-1]
+
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Comparison(Expression):

@@ -1,0 +1,141 @@
+"""From a program to its plan."""
+
+from pathlib import Path
+from typing import Any
+
+from .cohort import cohort_of, root_of
+from .faults import UnboundName
+from .formulas import as_outcome
+from .meanings import Meaning, Modelled, Streamed, Tabled, described
+from .names import ROLES
+from .plan import Cohort, Named, NamedModel, Node, Outcome, Plan, TimeOutcome, Validation, Value
+from .program import Definition, Program
+from .scope import Scope
+from .settings import report_of, settings_of
+from .waivers import check_waivers
+
+# What is run only if it stands in its own block.
+_HOMES: dict[type, str] = {Outcome: "outcomes", Modelled: "models", Validation: "validation"}
+
+
+def assemble(program: Program) -> Plan:
+    """Raises `StudyError` with every fault that it finds."""
+    faults, scope = program.faults, Scope.of(program)
+    meanings = _meanings(scope)
+    root, cohort, study, report = None, None, {}, {}
+    with faults.noting():
+        root = root_of(scope)
+    with faults.noting():
+        cohort = cohort_of(scope, meanings)
+    with faults.noting():
+        study = settings_of(scope, "study")
+    with faults.noting():
+        report = settings_of(scope, "report")
+    _report_unbound(scope)
+    _check_homes(program, meanings)
+
+    features = _named(meanings, "features", Value, lambda meaning: meaning)
+    outcomes = _named(meanings, "outcomes", Outcome, as_outcome)
+    models = tuple(_named_model(d, meaning) for d, meaning in meanings.items() if isinstance(meaning, Modelled))
+    validations = _named(meanings, "validation", Validation, lambda meaning: meaning)
+    if validations and not any(program.in_block("models")):
+        span = program.definitions[validations[0].name].span
+        faults.error("there is no model to validate", "add one: models { main = ... }", span=span)
+    if models and not validations:
+        validations = (Named[Validation](name="apparent", node=Validation(kind="apparent", options={"on": None})),)
+    _check_column_names(program, features, outcomes)
+
+    seed = study.pop("seed", 1)
+    predictors = [_predictor(program, variable) for model in models for term in model.terms for variable in term]
+    plan = Plan(
+        title=program.title or Path(program.documents[0].path).stem,
+        prose=study,
+        seed=seed,
+        root=root,
+        cohort=cohort or Cohort(population=()),
+        features=features,
+        outcomes=outcomes,
+        models=models,
+        validations=validations,
+        waivers=(),
+        report=report_of(report, [*filter(None, predictors), *features]),
+        definitions=_other_names(meanings, {named.name for named in (*features, *outcomes, *models, *validations)}),
+        warnings=(),
+        texts={Path(document.path).name: document.text for document in program.documents},
+    )
+    waivers = check_waivers(plan, scope, meanings, complete=not faults.of("error"))
+    faults.stop_if_any()
+    return plan.replace(waivers=waivers, warnings=tuple(warning.message for warning in faults.of("warning")))
+
+
+def _meanings(scope: Scope) -> dict[Definition, Meaning]:
+    """Of every definition that has one on its own. A named window has none until it is used on a stream."""
+    names, meanings = scope.names, {}
+    definitions = names.program.definitions.values()
+    for definition in sorted(definitions, key=lambda definition: definition.name != "index"):
+        with names.program.faults.noting():
+            try:
+                meanings[definition] = names.defined(definition)
+            except UnboundName:
+                continue
+    return {definition: meanings[definition] for definition in definitions if definition in meanings}
+
+
+def _report_unbound(scope: Scope) -> None:
+    names = scope.names
+    for definition in names.program.definitions.values():
+        if definition not in names.used_as_condition:
+            with names.program.faults.noting():
+                try:
+                    names.defined(definition)
+                except UnboundName as error:
+                    if not names.could_be_condition(definition, error):
+                        raise
+
+
+def _check_homes(program: Program, meanings: dict[Definition, Meaning]) -> None:
+    for definition, meaning in meanings.items():
+        home = next((block for kind, block in _HOMES.items() if isinstance(meaning, kind)), definition.block)
+        if home != definition.block:
+            message = f"`{definition.name}` is {described(meaning)}, and belongs in `{home}`"
+            program.faults.error(message, f"move it: {home} {{ {definition.name} = ... }}", span=definition.span)
+
+
+def _named(meanings: dict[Definition, Meaning], block: str, kind: Any, convert: Any) -> tuple[Named[Any], ...]:
+    nodes = {definition: convert(meaning) for definition, meaning in meanings.items() if definition.block == block}
+    return tuple(Named[kind](name=d.name, label=d.label, node=n) for d, n in nodes.items() if isinstance(n, kind))
+
+
+def _named_model(definition: Definition, model: Modelled) -> NamedModel:
+    terms = " + ".join(":".join(variable.name for variable in term) for term in model.terms)
+    formula = f"{model.outcome.name} ~ {terms or 1}"
+    return NamedModel(name=definition.name, label=definition.label, node=model.node, terms=model.terms, formula=formula)
+
+
+def _predictor(program: Program, variable: Named[Any]) -> Named[Value]:
+    name = variable.name.partition("(")[2][:-1] if variable.node.basis and "(" in variable.name else variable.name
+    definition = program.definitions.get(name)
+    return Named[Value](name=name, label=definition.label if definition else None, node=variable.node.value)
+
+
+def _other_names(meanings: dict[Definition, Meaning], taken: set[str]) -> tuple[Named[Node], ...]:
+    """Definitions first, then the columns of tables, then outcomes that are written inside a formula."""
+    own, parts = [], []
+    for definition, meaning in meanings.items():
+        node = meaning.node if isinstance(meaning, Streamed | Tabled) else meaning
+        if isinstance(node, Node) and definition.name not in taken and definition.name != "root":
+            own.append(Named[Node](name=definition.name, label=definition.label, node=node))
+        if isinstance(meaning, Streamed | Tabled):
+            parts += [(name, column) for name, column in meaning.columns.items() if name not in ROLES]
+        if isinstance(meaning, Modelled):
+            parts.append((meaning.outcome.name, meaning.outcome.node))
+    return (*own, *(Named[Node](name=name, node=node) for name, node in dict.fromkeys(parts)))
+
+
+def _check_column_names(program: Program, features: tuple[Named[Any], ...], outcomes: tuple[Named[Any], ...]) -> None:
+    timed = [outcome.name for outcome in outcomes if isinstance(outcome.node, TimeOutcome)]
+    taken = {"id", "index", *(f"{name}_{part}" for name in timed for part in ("time", "event"))}
+    for named in (*features, *outcomes):
+        if named.name in taken:
+            message = f"the data set already has a column `{named.name}`"
+            program.faults.error(message, "choose another name", span=program.definitions[named.name].span)

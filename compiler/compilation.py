@@ -1,0 +1,45 @@
+"""The compiler's entry points."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..dsl.diagnostics import Diagnostic, Document, refusal
+from ..dsl.text import read_text
+from .assembly import assemble
+from .faults import Faults
+from .plan import Plan
+from .plan.storage import plan_from_json
+from .program import Program
+
+
+@dataclass(frozen=True)
+class Compiled:
+    plan: Plan
+    warnings: list[Diagnostic]
+
+
+def compile_document(document: Document, params: Mapping[str, str] | None = None) -> Compiled:
+    program = Program(Faults())
+    program.take_in(document)
+    program.override(params or {})
+    return Compiled(assemble(program), program.faults.of("warning"))
+
+
+def open_study(path: str | Path, params: Mapping[str, str] | None = None) -> Compiled:
+    """A study file, or a plan that was compiled from one."""
+    document = Document(str(path), read_text(Path(path)))
+    if Path(path).suffix.lower() == ".json":
+        if params:
+            raise refusal("a compiled plan's `params` are fixed", "give --set with the study file")
+        return Compiled(plan_from_json(document.text, document.path), [])
+    return compile_document(document, params)
+
+
+def compile_study(path: str | Path, params: Mapping[str, str] | None = None) -> Plan:
+    return open_study(path, params).plan
+
+
+def compile_text(text: str, folder: Path = Path(), params: Mapping[str, str] | None = None) -> Plan:
+    """A study that is not in a file. Its paths are relative to the folder."""
+    return compile_document(Document(str(folder / "study.study"), text), params).plan

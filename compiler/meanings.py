@@ -1,0 +1,128 @@
+"""What an expression can stand for, besides the nodes of a plan. None of these outlives compilation."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from ..dsl import syntax
+from ..dsl.diagnostics import Span, StudyError, refusal
+from .plan import (
+    CodeList,
+    FlagOutcome,
+    Model,
+    Named,
+    Outcome,
+    Reduce,
+    Step,
+    Stream,
+    Table,
+    Type,
+    Validation,
+    Value,
+    Variable,
+)
+
+Meaning = Any
+WrittenTerm = tuple[Named[Variable], ...]
+
+
+@dataclass(frozen=True)
+class Streamed:
+    """A stream, with the names of its columns."""
+
+    node: Stream
+    columns: dict[str, Value]
+
+
+@dataclass(frozen=True)
+class Series:
+    stream: Streamed
+    value: Value
+
+
+@dataclass(frozen=True)
+class Event:
+    """The `first` or `last` of a stream."""
+
+    function: str
+    stream: Streamed
+    average_ties: bool = False
+
+    def read(self, column: Value, span: Span) -> Value:
+        if self.average_ties and column.type not in (Type.NUMBER, Type.DURATION):
+            raise mismatch("a number to average over tied events", column, span, 'remove ties = "mean"')
+        stream, ties = self.stream.node, self.average_ties
+        return Reduce(type=column.type, function=self.function, stream=stream, value=column, average_ties=ties)
+
+
+@dataclass(frozen=True)
+class Tabled:
+    """A table with one row per patient, with the names of its columns."""
+
+    node: Table
+    columns: dict[str, Value]
+
+
+@dataclass(frozen=True)
+class Items:
+    """A list. Its items are given a meaning by whatever takes it."""
+
+    items: tuple[syntax.Argument, ...]
+
+
+@dataclass(frozen=True)
+class Modelled:
+    """A model, with its terms as they were written."""
+
+    node: Model
+    outcome: Named[Outcome]
+    terms: tuple[WrittenTerm, ...]
+
+
+_TYPES = {Type.TEXT: "text"} | {kind: f"a {kind}" for kind in Type if kind is not Type.TEXT}
+_KINDS: dict[type, str] = {
+    Streamed: "a stream of events",
+    Series: "a series, with a value for each event",
+    Event: "an event",
+    Tabled: "a table of patients",
+    Items: "a list",
+    Modelled: "a model",
+    CodeList: "a code list",
+    FlagOutcome: "a flag outcome",
+    Outcome: "a time-to-event outcome",
+    Validation: "a validation plan",
+    syntax.Formula: "a formula",
+}
+
+
+def described(meaning: Meaning) -> str:
+    if isinstance(meaning, Value):
+        return _TYPES[meaning.type]
+    if isinstance(meaning, Step) and not isinstance(meaning, Validation):
+        return f"a `{meaning.kind}`"
+    return next((words for kind, words in _KINDS.items() if isinstance(meaning, kind)), "something else")
+
+
+def mismatch(wanted: str, meaning: Meaning, span: Span, *hints: str) -> StudyError:
+    """The wrong kind of thing, with the usual way to make a value of it."""
+    text = shortened(span)
+    usual = ""
+    match meaning:
+        case Streamed():
+            usual = f"summarise it: any({text}), count({text}), last({text})$..."
+        case Series():
+            usual = f"summarise it: mean({text}), max({text}), last({text})"
+        case Event():
+            usual = f"name a column: {', '.join(f'{text}${name}' for name in list(meaning.stream.columns)[:3])}"
+        case Outcome():
+            usual = "an outcome lies in the future (lookahead): it can only stand left of `~`"
+    repairs = [hint for hint in hints if hint] or [usual]
+    return refusal(f"expected {wanted}", *repairs, span=span, cause=f"this is {described(meaning)}")
+
+
+def as_written(span: Span) -> str:
+    return " ".join(span.text.split())
+
+
+def shortened(span: Span) -> str:
+    text = as_written(span)
+    return text if len(text) <= 60 else "..."

@@ -1,0 +1,65 @@
+"""A plan as JSON: a list of records, each after those that it refers to, so that shared parts are stored once."""
+
+import json
+from typing import Any
+
+from ...dsl.diagnostics import refusal
+from .node import Node, Record
+from .study import Plan
+
+FORMAT = 1
+
+
+def plan_to_json(plan: Plan) -> str:
+    records: list[str] = []
+    positions: dict[Node | int, int] = {}
+
+    def stored(value: Any) -> Any:
+        if isinstance(value, Record):
+            key = value if isinstance(value, Node) else id(value)
+            if key not in positions:
+                fields = {name: stored(field) for name, field in value.stated().items()}
+                records.append(json.dumps({"is": type(value).__name__, **fields}, ensure_ascii=False))
+                positions[key] = len(records) - 1
+            return {"@": positions[key]}
+        if isinstance(value, dict):
+            return {name: stored(item) for name, item in value.items()}
+        return [stored(item) for item in value] if isinstance(value, tuple) else value
+
+    stored(plan)
+    lines = ",\n".join(records)
+    return f'{{"format": {FORMAT}, "hash": "{plan.digest}", "records": [\n{lines}\n]}}\n'
+
+
+def plan_from_json(text: str, place: str) -> Plan:
+    classes = _record_classes()
+    records: list[Record] = []
+
+    def restored(value: Any) -> Any:
+        if isinstance(value, dict):
+            return records[value["@"]] if "@" in value else {name: restored(item) for name, item in value.items()}
+        return tuple(map(restored, value)) if isinstance(value, list) else value
+
+    again = "compile the study again: prespec compile STUDY --out plan.json"
+    try:
+        document = json.loads(text)
+        if document["format"] > FORMAT:
+            raise refusal(f"{place} was written by a newer prespec", "upgrade prespec")
+        for record in document["records"]:
+            records.append(classes[record.pop("is")](**restored(record)))
+        plan = records[-1]
+        if not (isinstance(plan, Plan) and plan.digest == document["hash"]):
+            raise refusal(f"{place} was changed after it was compiled", again)
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        raise refusal(f"{place} is not a compiled plan", again) from None
+    return plan
+
+
+def _record_classes() -> dict[str, type[Record]]:
+    classes: dict[str, type[Record]] = {}
+    waiting: list[type[Record]] = [Record]
+    while waiting:
+        kind = waiting.pop()
+        classes[kind.__name__] = kind
+        waiting += kind.__subclasses__()
+    return classes

@@ -1,0 +1,121 @@
+"""A study with all the files that it uses, as one set of names."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ..dsl import syntax
+from ..dsl.diagnostics import Document, Span, did_you_mean, refusal
+from ..dsl.parser import parse, parse_expression
+from ..dsl.text import read_text
+from .faults import Faults, each
+
+SHIPPED = Path(__file__).parent.parent / "specs"
+SETTINGS_BLOCKS = ("study", "report")
+BLOCKS = (*SETTINGS_BLOCKS, "params", "data", "codes", "cohort", "features", "outcomes", "models", "validation")
+REBINDABLE = ("root", "birth", "death")
+RESERVED = ("true", "false")
+
+
+@dataclass(frozen=True, eq=False)
+class Definition:
+    name: str
+    label: str | None
+    block: str
+    expression: syntax.Expression
+    span: Span  # of its name
+    replaces: "Definition | None" = None
+
+
+@dataclass
+class Program:
+    """Whatever a file uses comes before the file's own statements."""
+
+    faults: Faults
+    documents: list[Document] = field(default_factory=list)
+    title: str | None = None
+    definitions: dict[str, Definition] = field(default_factory=dict)
+    settings: dict[str, dict[str, syntax.Binding]] = field(default_factory=lambda: {b: {} for b in SETTINGS_BLOCKS})
+    rules: list[syntax.Rule] = field(default_factory=list)
+    waivers: list[syntax.Waiver] = field(default_factory=list)
+
+    def in_block(self, block: str) -> list[Definition]:
+        return [definition for definition in self.definitions.values() if definition.block == block]
+
+    def take_in(self, document: Document, using: tuple[Path, ...] = ()) -> None:
+        self.documents.append(document)
+        statements = parse(document).statements
+        # A file that cannot be used stops everything: each of its names would be another fault.
+        targets = [statement.target for statement in statements if isinstance(statement, syntax.Use)]
+        each(targets, lambda target: self._use(target, (*using, Path(document.path).resolve())))
+        for statement in statements:
+            if isinstance(statement, syntax.Block):
+                self._block(statement)
+            elif isinstance(statement, syntax.Waiver):
+                self.waivers.append(statement)
+
+    def override(self, values: Mapping[str, str]) -> None:
+        """Gives `params` other values, each written as it would be in the study."""
+        params = [definition.name for definition in self.in_block("params")]
+        for name, text in values.items():
+            with self.faults.noting():
+                if name not in params:
+                    hint = f"its params are {', '.join(params)}" if params else f"declare it: params {{ {name} = ... }}"
+                    raise refusal(f"`{name}` is not among the study's `params`", did_you_mean(name, params), hint)
+                old, expression = self.definitions[name], parse_expression(Document(f"--set {name}", text))
+                self.definitions[name] = Definition(name, old.label, old.block, expression, old.span)
+
+    def _use(self, target: syntax.Text, using: tuple[Path, ...]) -> None:
+        path = beside(target.span, target.value)
+        shipped = {file.stem: file for file in SHIPPED.glob("*.study")}
+        if not path.is_file():
+            if target.value not in shipped:
+                near = did_you_mean(target.value, [*shipped, *(file.name for file in path.parent.glob("*.study"))])
+                hint = "a path is relative to the file that names it"
+                raise refusal(f"there is no file `{target.value}` to use", near, hint, span=target.span)
+            path = shipped[target.value]
+        if path.resolve() in using:
+            hint = "move what the files share into another that both use"
+            raise refusal(f"`{target.value}` uses the file that uses it", hint, span=target.span)
+        if all(Path(document.path).resolve() != path.resolve() for document in self.documents):
+            self.take_in(Document(str(path), read_text(path)), using)
+
+    def _block(self, block: syntax.Block) -> None:
+        kind = block.kind.name
+        if kind not in BLOCKS:
+            hints = did_you_mean(kind, BLOCKS), f"the blocks are {', '.join(BLOCKS)}"
+            return self.faults.error(f"there is no block `{kind}`", *hints, span=block.kind.span)
+        if block.title is not None:
+            if kind != "study":
+                self.faults.error("only the `study` block has a title", "remove it", span=block.kind.span)
+            self.title = block.title
+        for entry in block.entries:
+            if isinstance(entry, syntax.Rule):
+                if kind != "cohort":
+                    self.faults.error("a rule belongs in the `cohort` block", "move it there", span=entry.span)
+                self.rules.append(entry)
+            elif kind in SETTINGS_BLOCKS:
+                self._set(self.settings[kind], entry)
+            else:
+                self._define(kind, entry)
+
+    def _set(self, settings: dict[str, syntax.Binding], binding: syntax.Binding) -> None:
+        name = binding.name
+        if (earlier := settings.get(name.name)) and earlier.span.document is binding.span.document:
+            self.faults.error(f"`{name.name}` is set twice", f"it is also set at {earlier.span}", span=name.span)
+        settings[name.name] = binding
+
+    def _define(self, block: str, binding: syntax.Binding) -> None:
+        name, span = binding.name.name, binding.name.span
+        earlier = self.definitions.get(name)
+        if name in RESERVED:
+            return self.faults.error(f"`{name}` cannot be given another meaning", "choose another name", span=span)
+        if earlier and not (name in REBINDABLE and earlier.span.document is not span.document):
+            hints = f"it is also defined at {earlier.span}", "all blocks share one set of names: rename one of the two"
+            return self.faults.error(f"`{name}` is defined twice", *hints, span=span)
+        self.definitions[name] = Definition(name, binding.label, block, binding.value, span, earlier)
+
+
+def beside(span: Span, path: str) -> Path:
+    """A path that is relative to the file that names it."""
+    return Path(span.document.path).parent / path

@@ -1,0 +1,168 @@
+"""The meaning of an expression."""
+
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+from ..dsl import syntax
+from ..dsl.diagnostics import StudyError, did_you_mean, refusal
+from . import operators
+from .faults import UnboundName, each
+from .functions import apply
+from .meanings import Event, Items, Meaning, Series, Streamed, Tabled, mismatch, shortened
+from .names import Names
+from .nodes import call, constant, joined, negated
+from .operators import Operand
+from .plan import CodeList, Constant, Matches, Node, Reduce, Role, Type, Value, in_hash_order
+from .program import Program
+from .windows import filtered
+
+
+@dataclass(frozen=True)
+class Scope:
+    """The study's names and, inside `[...]`, the stream whose columns come before them."""
+
+    names: Names
+    stream: Streamed | None = None
+
+    @staticmethod
+    def of(program: Program) -> "Scope":
+        scope: Scope = Scope(Names(program, lambda expression: scope.meaning(expression)))
+        return scope
+
+    def inside(self, stream: Streamed | None) -> "Scope":
+        return replace(self, stream=stream)
+
+    def meaning(self, expression: syntax.Expression) -> Meaning:
+        meaning = self._meaning(expression)
+        node = meaning.node if isinstance(meaning, Streamed) else meaning
+        if isinstance(node, Node):
+            self.names.spans[node].append(expression.span)
+        return meaning
+
+    def operand(self, expression: syntax.Expression) -> Operand:
+        return Operand(self.meaning(expression), expression.span)
+
+    def _meaning(self, expression: syntax.Expression) -> Meaning:
+        match expression:
+            case syntax.Name():
+                return self._name(expression)
+            case syntax.Number() | syntax.Text():
+                return constant(expression.value)
+            case syntax.Duration():
+                return operators.duration(expression.amount, expression.unit)
+            case syntax.Time():
+                return constant(expression.seconds, Type.DATETIME if expression.has_time_of_day else Type.DATE)
+            case syntax.Unary(operator="!"):
+                return negated(self.operand(expression.operand).flag())
+            case syntax.Unary():
+                return operators.negative(self.operand(expression.operand))
+            case syntax.Binary():
+                return self._binary(expression)
+            case syntax.Comparison():
+                pairs = zip(expression.operators, pairwise(each(expression.operands, self.operand)), strict=True)
+                return joined("and", [self._compare(operator, *pair) for operator, pair in pairs])
+            case syntax.Call():
+                return apply(self, expression)
+            case syntax.List():
+                return Items(expression.items)
+            case syntax.Filter():
+                return self._filter(expression)
+            case syntax.Column():
+                return self._column(expression)
+            case syntax.Formula():
+                return expression
+        raise refusal("`.` stands for all features, and belongs in a formula", span=expression.span)
+
+    def _name(self, name: syntax.Name) -> Meaning:
+        if self.stream is None:
+            return self.names.meaning(name.name, name.span)
+        if name.name in self.stream.columns:
+            return self.stream.columns[name.name]
+        try:
+            return self.names.meaning(name.name, name.span)
+        except UnboundName:
+            definition = self.names.program.definitions.get(name.name)
+            if definition is None:
+                raise self.names.unbound(name.name, name.span, tuple(self.stream.columns)) from None
+        # A named window or condition takes its columns from the stream that it is used on.
+        self.names.used_as_condition.add(definition)
+        return self.meaning(definition.expression)
+
+    def _binary(self, expression: syntax.Binary) -> Meaning:
+        first, rest = expression.chain()
+        result, *others = each([first, *(step.right for step in rest)], self.operand)
+        for step, right in zip(rest, others, strict=True):
+            result = Operand(operators.binary(step.operator, result, right), step.span)
+        return result.meaning
+
+    def _compare(self, operator: str, left: Operand, right: Operand) -> Value:
+        if operator != "in":
+            if isinstance(right.meaning, CodeList | Items):
+                raise mismatch("a value", right.meaning, right.span, f"write {shortened(left.span)} in ...")
+            return operators.comparison(operator, left, right)
+        if isinstance(right.meaning, CodeList):
+            return self._matches(left, right.meaning)
+        if not isinstance(right.meaning, Items):
+            raise mismatch("a list or a code list", right.meaning, right.span, 'write a list as ["a", "b"]')
+        choices = each((item.value for item in right.meaning.items), self.operand)
+        if not choices:
+            raise refusal("nothing is in an empty list", "list at least one value", span=right.span)
+        tests = each(choices, lambda choice: operators.comparison("==", left, choice))
+        values = in_hash_order(choice.meaning for choice in choices)
+        if len(values) > 1 and all(isinstance(v, Constant) and v.type is left.meaning.type for v in values):
+            return call("in", Type.FLAG, left.meaning, *values)
+        return joined("or", tests)
+
+    def _matches(self, code: Operand, codes: CodeList) -> Value:
+        value = code.value()
+        if value.type is not Type.TEXT:
+            raise mismatch("text", value, code.span, "codes are always text: declare the column as `text`")
+        return Matches(type=Type.FLAG, value=value, codes=codes, system=_system_of(value, self.stream))
+
+    def _filter(self, expression: syntax.Filter) -> Streamed:
+        stream = self.inside(None).meaning(expression.stream)
+        if not isinstance(stream, Streamed):
+            hint = "put the conditions before `$`" if isinstance(stream, Series) else "only streams take [conditions]"
+            raise mismatch("a stream of events", stream, expression.stream.span, hint)
+        flags = each(expression.conditions, self.inside(stream)._condition)
+        return replace(stream, node=filtered(stream.node, flags, self.names.clock(), expression.span))
+
+    def _condition(self, expression: syntax.Expression) -> Value:
+        assert self.stream is not None
+        operand = self.operand(expression)
+        if isinstance(operand.meaning, CodeList):
+            if "code" not in self.stream.columns:
+                hint = 'declare one with code = "the column", or write column in list'
+                raise refusal("this stream has no `code` to look up in a code list", hint, span=expression.span)
+            return self._matches(Operand(self.stream.columns["code"], expression.span), operand.meaning)
+        if isinstance(operand.meaning, Constant) and operand.meaning.type is not Type.FLAG:
+            text = operand.meaning.type is Type.TEXT
+            hint = f"write code == {expression.span.text}" if text else "for one event, use first(...) or last(...)"
+            raise mismatch("a condition", operand.meaning, expression.span, hint)
+        return operand.flag()
+
+    def _column(self, expression: syntax.Column) -> Meaning:
+        owner = self.inside(None).meaning(expression.owner)
+        if not isinstance(owner, Streamed | Event | Tabled):
+            raise mismatch("a stream, an event or a table before `$`", owner, expression.owner.span, "remove the `$`")
+        columns = owner.stream.columns if isinstance(owner, Event) else owner.columns
+        value = columns.get(expression.column.name)
+        if value is None:
+            raise _no_such_column(expression.column, tuple(columns))
+        if isinstance(owner, Event):
+            return owner.read(value, expression.span)
+        return Series(owner, value) if isinstance(owner, Streamed) else value
+
+
+def _system_of(code: Value, stream: Streamed | None) -> Value | None:
+    """The ICD version of the event that a code comes from, where its table has one."""
+    if isinstance(code, Role) and code.name == "code":
+        return stream.columns.get("system") if stream else None
+    if isinstance(code, Reduce) and isinstance(code.value, Role) and (kind := code.stream.roles.get("system")):
+        return code.replace(type=kind, value=Role(type=kind, name="system")) if code.value.name == "code" else None
+    return None
+
+
+def _no_such_column(column: syntax.Name, columns: tuple[str, ...]) -> StudyError:
+    declare = f"its columns are {', '.join(columns)}; declare any other where the table is named"
+    return refusal(f"there is no column `{column.name}`", did_you_mean(column.name, columns), declare, span=column.span)

@@ -1,0 +1,2 @@
+def check_waivers(plan, scope, meanings, complete):
+    return ()
