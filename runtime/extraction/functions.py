@@ -93,7 +93,7 @@ def _case(*arguments: Floats) -> Floats:
     return result
 
 
-def _round(numbers: Floats, digits: Floats | float = 0.0) -> Floats:
+def _round(numbers: Floats, digits: Floats) -> Floats:
     """The nearer of the two candidates as doubles hold them, and the even one of equals: what R 4 gives."""
     digits = np.floor(digits + 0.5)
     size, scale = np.abs(numbers), 10.0**digits
@@ -102,17 +102,6 @@ def _round(numbers: Floats, digits: Floats | float = 0.0) -> Floats:
     goes_down = (size - down < up - size) | ((size - down == up - size) & (steps % 2 == 0))
     beyond_precision = digits + (np.floor(np.log2(size)) + 0.5) * np.log10(2) > 15
     return np.where(beyond_precision, numbers, np.copysign(np.where(goes_down, down, up), numbers))
-
-
-def _constant(call: Call, place: int) -> Constant:
-    argument = call.arguments[place]
-    assert isinstance(argument, Constant)
-    return argument
-
-
-def _shift(call: Call, arguments: Sequence[Vector]) -> Vector:
-    months = _constant(call, 1).months
-    return times.shifted(ordinal(arguments[0]), ordinal(arguments[1]) if months is None else months)
 
 
 def _age(call: Call, arguments: Sequence[Vector]) -> Vector:
@@ -124,8 +113,9 @@ def _age(call: Call, arguments: Sequence[Vector]) -> Vector:
 
 def _respelling(respell: Callable[[str, str | float], str | None]) -> Function:
     def function(call: Call, arguments: Sequence[Vector]) -> Vector:
-        texts, setting = arguments[0], _constant(call, 1).value
-        assert isinstance(texts, Texts) and setting is not None
+        texts, argument = arguments[0], call.arguments[1]
+        assert isinstance(texts, Texts) and isinstance(argument, Constant) and argument.value is not None
+        setting = argument.value
         return respelt(texts, lambda level: respell(level, setting))
 
     return function
@@ -177,7 +167,7 @@ FUNCTIONS: dict[str, Function] = {
     "floor": _on_floats(np.floor),
     "round": _on_floats(_round),
     "date": _on_floats(times.day_of),
-    "shift": _shift,
+    "shift": _on_floats(times.shifted),
     "age": _age,
     "year": _on_floats(times.year),
     "month": _on_floats(times.month),

@@ -37,12 +37,22 @@ def look_up(table: Integers, ids: Integers) -> Integers:
 
 
 @njit(cache=True, nogil=True)
-def route(patients: Integers, needed: Mask, shift: int, offsets: Integers) -> Integers:
-    """The needed rows of known patients, grouped by `patient >> shift`. Fills the groups' zeroed offsets."""
+def look_up_listed(places: Integers, first: int, ids: Integers) -> Integers:
+    """`places` has the patient of each id from the first."""
+    patients = np.empty(len(ids), np.int32)
+    for row in range(len(ids)):
+        place = np.uint64(ids[row] - first)
+        patients[row] = places[place] if place < np.uint64(len(places)) else UNKNOWN
+    return patients
+
+
+@njit(cache=True, nogil=True)
+def route(patients: Integers, codes: Integers, needed: Mask, shift: int, offsets: Integers) -> Integers:
+    """The rows of known patients with a needed code, grouped by `patient >> shift`. Fills the zeroed offsets."""
     kept, size = np.empty(len(patients), np.int32), 0
     for row in range(len(patients)):
         kept[size] = row
-        size += needed[row] & (patients[row] >= 0)
+        size += needed[codes[row]] & (patients[row] >= 0)
     for place in range(size):
         offsets[(patients[kept[place]] >> shift) + 1] += 1
     free = np.empty(len(offsets), np.int64)

@@ -13,7 +13,7 @@ from ...compiler.plan import Column, Events, Table, Type, in_hash_order
 from ..context import Context
 from ..dataset import Integers, Texts
 from ..sources.interface import Root
-from .kernels import UNKNOWN, fill_hash_table, look_up
+from .kernels import UNKNOWN, fill_hash_table, look_up, look_up_listed
 from .reading import Arrays, Vocabulary, entries_of, floats_of, read_pieces
 from .vectors import Vector, texts_of
 
@@ -40,10 +40,10 @@ class Patients:
         if ids.dtype == pl.String or self.ids.dtype == pl.String:
             places = ids.cast(pl.String).cast(self._by_text, strict=False).to_physical()
             return places.cast(pl.Int32).fill_null(UNKNOWN).to_numpy(writable=True)
-        numbers = ids.fill_null(-1).to_numpy()
+        numbers = (ids.fill_null(-1) if ids.has_nulls() else ids).to_numpy()
         if self._by_number.ndim == 2:
             return look_up(self._by_number, numbers)
-        return self._by_number.take(numbers - (self.ids[0] - 1), mode="clip")
+        return look_up_listed(self._by_number, self.ids[0], numbers)
 
     def find_stored(self, ids: pa.Array) -> Integers:
         if isinstance(ids, pa.DictionaryArray):
@@ -56,11 +56,11 @@ class Patients:
 
     @cached_property
     def _by_number(self) -> Integers:
-        """A plain list with a blank at each end where ids are close together, else a hash table."""
+        """A plain list where ids are close together, else a hash table."""
         ids = self.ids.to_numpy()
         if ids[-1] - ids[0] < 16 * len(ids):
-            places = np.full(ids[-1] - ids[0] + 3, UNKNOWN, np.int32)
-            places[ids - (ids[0] - 1)] = np.arange(len(ids))
+            places = np.full(ids[-1] - ids[0] + 1, UNKNOWN, np.int32)
+            places[ids - ids[0]] = np.arange(len(ids))
             return places
         table = np.full((2 << len(ids).bit_length(), 2), UNKNOWN, np.int64)
         fill_hash_table(table, ids)

@@ -8,6 +8,7 @@ from typing import TypeVar
 import numpy as np
 import polars as pl
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from ...compiler.plan import DAY, Column, Source, Type
 from ..context import Context
@@ -33,9 +34,10 @@ def read_pieces(
         yield from context.map(f"Reading {source.name}", lambda piece: work(piece()), batch)
 
 
-def floats_of(array: pa.Array, kind: Type, rows: Integers | slice = slice(None)) -> Floats:
+def floats_of(array: pa.Array, kind: Type, rows: Integers | None = None) -> Floats:
     stored = pl.Series(array).to_physical()
-    numbers = (stored.cast(pl.Float64) if stored.has_nulls() else stored).to_numpy()[rows].astype(np.float64)
+    numbers = (stored.cast(pl.Float64) if stored.has_nulls() else stored).to_numpy()
+    numbers = (numbers if rows is None else numbers.take(rows)).astype(np.float64)
     if kind is Type.DATE:
         numbers *= DAY
     elif kind is Type.DATETIME:
@@ -45,30 +47,37 @@ def floats_of(array: pa.Array, kind: Type, rows: Integers | slice = slice(None))
 
 def entries_of(array: pa.DictionaryArray) -> Integers:
     """Each row's place in the dictionary; one past its end where the row is missing."""
-    places = pl.Series(array.indices)
-    return (places.cast(pl.Int64).fill_null(len(array.dictionary)) if places.has_nulls() else places).to_numpy()
+    return _filled(array.indices, len(array.dictionary))
+
+
+def _filled(places: pa.Array, blank: int) -> Integers:
+    series = pl.Series(places).cast(pl.Int32)
+    return (series.fill_null(blank) if series.has_nulls() else series).to_numpy()
 
 
 class Vocabulary:
     """Numbers the distinct texts of a column as any thread meets them. A missing text is 0."""
 
     def __init__(self, judge: Callable[[list[str]], None] = lambda _words: None) -> None:
-        self._numbers: dict[str | None, int] = {None: 0}
+        self._words = pa.nulls(1, pa.large_string())
         self._judge = judge  # hears each new text once, in the order of their numbers
         self._lock = Lock()
 
     @property
     def words(self) -> list[str | None]:
-        return list(self._numbers)
+        return pl.Series(self._words).to_list()
 
     def numbers(self, array: pa.DictionaryArray) -> Integers:
         """The number of each of `entries_of`'s places."""
-        words = [*pl.Series(array.dictionary).to_list(), None]
+        words = array.dictionary.cast(pa.large_string())
         with self._lock:
-            numbers = list(map(self._numbers.get, words))
-            if None in numbers:
-                new = sorted({word for word, number in zip(words, numbers, strict=True) if number is None})
-                self._judge(new)
-                self._numbers.update({word: number for number, word in enumerate(new, len(self._numbers))})
-                numbers = list(map(self._numbers.get, words))
-        return np.array(numbers, np.int32)
+            numbers = self._known(words)
+            if numbers.null_count:
+                new = pl.Series(words.filter(numbers.is_null())).unique().sort()
+                self._judge(new.to_list())
+                self._words = pa.concat_arrays([self._words, new.to_arrow(compat_level=pl.CompatLevel.oldest())])
+                numbers = self._known(words)
+        return np.append(_filled(numbers, 0), np.int32(0))
+
+    def _known(self, words: pa.Array) -> pa.Array:
+        return pc.call_function("index_in", [words], pc.SetLookupOptions(self._words))

@@ -117,16 +117,17 @@ class _Scanner:
         numbers = {column: vocabulary.numbers(arrays[column]) for column, vocabulary in self.vocabularies.items()}
         entries = {column: entries_of(arrays[column]) for column in numbers}
         if self.sifted_by:
-            needed = self.needed[numbers[self.sifted_by]].take(entries[self.sifted_by])
+            codes, needed = entries[self.sifted_by], self.needed[numbers[self.sifted_by]]
         else:
-            needed = np.ones(len(patient), np.bool_)
+            codes, needed = np.zeros(len(patient), np.int32), np.ones(1, np.bool_)
+            codes.flags.writeable = False  # as Arrow's are, so that one compiled kernel serves both
         offsets = np.zeros(len(self.blocks.edges), np.int64)
-        rows = route(patient, needed, self.blocks.shift, offsets)
+        rows = route(patient, codes, needed, self.blocks.shift, offsets)
         columns = {
-            c: numbers[c].take(entries[c][rows]) if c in numbers else floats_of(arrays[c], c.type, rows)
+            c: numbers[c].take(entries[c].take(rows)) if c in numbers else floats_of(arrays[c], c.type, rows)
             for c in self.columns
         }
-        return Batch(offsets, patient[rows], columns, findings)
+        return Batch(offsets, patient.take(rows), columns, findings)
 
     def _owners(self, arrays: Arrays) -> tuple[Integers, dict[Finding, int]]:
         patient = self.patients.find_stored(arrays[self.table.id])

@@ -44,6 +44,8 @@ def summarise(reduce: Reduce, windows: Windows) -> tuple[Vector, Mask | None]:
         return _OF_EVENTS[reduce.function](windows).astype(np.float64), None
     vector = windows.events.vector(reduce.value)
     values, disputed = ordinal(vector), None
+    if reduce.function == "n_distinct" and reduce.value.type in (Type.NUMBER, Type.DURATION):
+        values = significant(values)
     if reduce.function not in ("first", "last"):
         results = _OF_VALUES[reduce.function](values, windows)
     elif isinstance(reduce.value, Role) and reduce.value.name == "time":
@@ -90,7 +92,6 @@ def _accumulated(kind: int, values: Floats, windows: Windows) -> Floats:
 def _n_distinct(values: Floats, windows: Windows) -> Floats:
     values, _, found = _without_missing(values, windows)
     distinct, ranks = np.unique(values, return_inverse=True)
-    ranks = (np.cumsum(run_starts(significant(distinct))) - 1)[ranks]
     return kernels.slide(ranks, found, np.zeros(len(distinct), np.int64), np.zeros(0, np.int64))[0].astype(np.float64)
 
 

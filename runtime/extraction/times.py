@@ -58,7 +58,7 @@ def iso_week(times: Floats) -> Floats:
     return np.floor((thursday - month_start((year(thursday) - 1970) * 12)) / (7 * DAY)) + 1
 
 
-def shifted(times: Floats, months: Floats | float) -> Floats:
+def shifted(times: Floats, months: Floats) -> Floats:
     """Moved by the calendar, stopping at the month's last day."""
     own, day = months_of(times), day_of(times)
     moved = np.minimum(month_start(own + months) + (day - month_start(own)), month_start(own + months + 1) - DAY)

@@ -13,7 +13,9 @@ Levels = tuple[str, ...]
 
 
 def take(vector: Vector, positions: Integers | slice) -> Vector:
-    return Texts(vector.codes[positions], vector.levels) if isinstance(vector, Texts) else vector[positions]
+    if isinstance(vector, Texts):
+        return Texts(vector.codes[positions], vector.levels)
+    return vector[positions]
 
 
 def flag(true: Mask, missing: Mask) -> Floats:
