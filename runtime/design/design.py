@@ -164,7 +164,10 @@ class Design:
             if not block.factors:
                 total += np.dot(table, products(block))
                 continue
-            weights = table[tuple(codes(factor) for factor in block.factors)]
+            cell = codes(block.factors[0])
+            for factor, size in zip(block.factors[1:], table.shape[1:], strict=False):
+                cell = cell * size + codes(factor)
+            weights = table.reshape(-1, block.depth).take(cell, axis=0)
             total += np.einsum("rc,cr->r", weights, products(block)) if block.numbers else weights[:, 0]
         factors = {v: self.learned.factors[v.digest] for v in self.variables if v.digest in self.learned.factors}
         unseen = {factor: codes(factor) == len(encoding.levels) for factor, encoding in factors.items()}
@@ -183,8 +186,8 @@ class Design:
 
 def _cells(block: Block, codes: list[Positions]) -> tuple[Positions, Mask]:
     """Each row's cell, and whether it has one: a row at a reference has none, and is given the first."""
-    cell, present = np.zeros(len(codes[0]), np.int64), np.ones(len(codes[0]), bool)
-    for code, contrast, size in zip(codes, block.contrasts, block.shape, strict=False):
+    cell, present = codes[0] - block.contrasts[0], codes[0] >= block.contrasts[0]
+    for code, contrast, size in zip(codes[1:], block.contrasts[1:], block.shape[1:], strict=False):
         cell = cell * size + (code - contrast)
         present &= code >= contrast
     return cell * present, present

@@ -45,8 +45,8 @@ class NumberEncoding(Record):
         if self.knots:
             distinct, codes = column.ranked
             if len(distinct) < len(rows):
-                return self._basis(distinct).take(codes[rows], axis=1)
-        return self._basis(column.values[rows])
+                return self._basis(distinct).take(codes.take(rows), axis=1, mode="clip")
+        return self._basis(column.values.take(rows))
 
     def filled(self, x: Floats) -> Floats:
         return x if self.fill is None else np.where(np.isnan(x), self.fill, x)
@@ -72,7 +72,7 @@ class LevelEncoding(Record):
         unseen = len(self.levels)
         places = {level: place for place, level in enumerate(self.levels[: unseen - self.missing_level])}
         table = [places.get(name, unseen if self.other is None else self.other) for name in column.names]
-        return np.array([*table, unseen if self.fill is None else self.fill])[column.codes[rows]]
+        return np.array([*table, unseen if self.fill is None else self.fill]).take(column.codes.take(rows))
 
 
 Encoding = NumberEncoding | LevelEncoding
@@ -100,7 +100,7 @@ def _learn_number(variable: Variable, sample: Sample) -> NumberEncoding:
 def _tally(column: Numbers, sample: Sample) -> tuple[Floats, Floats, float]:
     """The distinct values, the copies of each, and the copies that are missing."""
     distinct, codes = column.ranked
-    copies = np.bincount(codes[sample.rows], sample.copies, len(distinct)).astype(float)
+    copies = np.bincount(codes.take(sample.rows), sample.copies, len(distinct)).astype(float)
     return distinct[:-1], copies[:-1], copies[-1]
 
 
@@ -135,7 +135,7 @@ def _knots(variable: Variable, sample: Sample, fill: float | None) -> tuple[floa
 
 def _learn_levels(variable: Variable, sample: Sample) -> LevelEncoding:
     column = sample.predictors.levels(variable.value)
-    codes = column.codes[sample.rows]
+    codes = column.codes.take(sample.rows)
     copies = np.bincount(codes, sample.copies, len(column.names) + 1)
     seen = np.flatnonzero(copies[:-1])
     if not len(seen):

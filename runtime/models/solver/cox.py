@@ -24,7 +24,7 @@ def latest_first(time: Floats, events: Mask) -> Positions:
 
 @dataclass(frozen=True)
 class Baseline:
-    """The cumulative hazard where the linear predictor is 0. Its logarithm is kept, since 0 may be far from the data."""
+    """The cumulative hazard where the linear predictor is 0. It is kept as a logarithm: 0 may be far off."""
 
     times: Floats  # of events, ascending
     log_hazards: Floats
@@ -46,6 +46,7 @@ def risk_from(log_hazard: Floats) -> Floats:
 class _RiskSets:
     """Efron's method meets tied events one at a time, with a growing share of them gone from the risk set."""
 
+    value: float  # the log likelihood
     shift: float  # taken from the predictor, so that nothing overflows
     risks: Floats  # per row, weighted
     sizes: Floats  # per turn
@@ -58,6 +59,7 @@ class Cox:
     def __init__(self, time: Floats, events: Mask, weights: Floats, copies: Floats, ties: Ties) -> None:
         self.time, self.events, self.weights, self.copies = time, events, weights, copies
         self.ties: Ties = ties
+        self._observed = weights * events
         self._event_rows = rows = np.flatnonzero(events)
         firsts = np.flatnonzero(np.diff(time[rows], prepend=np.inf))
         lasts = np.append(firsts[1:], len(rows)) - 1
@@ -75,29 +77,36 @@ class Cox:
     def on(self, rows: Positions, weights: Floats) -> "Cox":
         return Cox(self.time[rows], self.events[rows], weights, self.copies[rows], self.ties)
 
+    def residuals(self, predictor: Floats) -> tuple[float, Floats]:
+        sets = self._risk_sets(predictor)
+        return sets.value, self._observed - self._expected(sets)
+
     def expand(self, matrix: Matrix, predictor: Floats) -> Quadratic:
-        sets, rows = self._risk_sets(predictor), self._event_rows
-        value = self.weights[rows] @ (predictor[rows] - sets.shift) - self._turn_weights @ np.log(sets.sizes)
-        exposure = self._accumulate(*self._per_time(sets.hazards, 2))
-        gram = matrix.gram(sets.risks * np.repeat(exposure, self._lengths))
-        runs = matrix.sums(sets.risks, self._edges)
-        gradient = matrix.take(rows).total(self.weights[rows]) - exposure @ runs
-        at_risk, tied = _at_risk_and_tied(runs)
-        whole, less = self._mean_sums(sets, at_risk, tied)
-        return Quadratic(float(value), gradient, gram - at_risk.T @ whole + tied.T @ less, gram.diagonal())
+        sets = self._risk_sets(predictor)
+        expected = self._expected(sets)
+        gram = matrix.gram(expected)
+        at_risk, tied = _at_risk_and_tied(matrix.sums(sets.risks, self._edges))
+        plain, once, twice = self._per_time(sets.hazards / sets.sizes, 3)
+        # The weighted squares of the means at each turn, with the square completed: two symmetric products.
+        several = np.flatnonzero(once)
+        share = once[several] / plain[several]
+        at_risk[several] -= share[:, None] * tied[several]
+        at_risk *= np.sqrt(plain)[:, None]
+        rest = tied[several] * np.sqrt(np.maximum(twice[several] - share * once[several], 0))[:, None]
+        information = gram - at_risk.T @ at_risk - rest.T @ rest
+        return Quadratic(sets.value, matrix.total(self._observed - expected), information, gram.diagonal())
 
     def scores(self, matrix: Matrix, predictor: Floats) -> Iterator[Floats]:
         sets = self._risk_sets(predictor)
         hazard, spared = self._per_time(sets.hazards, 2)
-        at_risk, tied = _at_risk_and_tied(matrix.sums(sets.risks, self._edges))
-        whole, less = self._mean_sums(sets, at_risk, tied)
-        observed = self.weights * self.events
-        residuals = observed - sets.risks * np.repeat(self._accumulate(hazard, spared), self._lengths)
+        plain, once, twice = self._per_time(sets.hazards / sets.sizes, 3)
+        residuals = self._observed - self._expected(sets)
         means = np.zeros(len(self._lengths))
-        for place in range(matrix.width):
-            means[1::2] = (hazard * at_risk[:, place] - spared * tied[:, place]) / self._tied
-            expected = sets.risks * np.repeat(self._accumulate(whole[:, place], less[:, place]), self._lengths)
-            yield residuals * matrix.column(place) - observed * np.repeat(means, self._lengths) + expected
+        at_risk_sums, tied_sums = _at_risk_and_tied(matrix.sums(sets.risks, self._edges))
+        for place, (at_risk, tied) in enumerate(zip(at_risk_sums.T, tied_sums.T, strict=True)):
+            means[1::2] = (hazard * at_risk - spared * tied) / self._tied
+            expected_means = sets.risks * self._accumulate(plain * at_risk - once * tied, once * at_risk - twice * tied)
+            yield residuals * matrix.column(place) - self._observed * np.repeat(means, self._lengths) + expected_means
 
     def baseline(self, predictor: Floats) -> Baseline:
         sets = self._risk_sets(predictor)
@@ -106,31 +115,33 @@ class Cox:
 
     def _risk_sets(self, predictor: Floats) -> _RiskSets:
         shift = float(predictor.max())
-        risks = np.exp(predictor - shift)
+        risks = predictor - shift
+        np.exp(risks, out=risks)
         risks *= self.weights
         runs = np.zeros(len(self._lengths))
         filled = self._lengths > 0
         runs[filled] = np.add.reduceat(risks, self._edges[:-1][filled])
         at_risk, tied = _at_risk_and_tied(runs)
         sizes = at_risk[self._at] - self._gone * tied[self._at]
-        return _RiskSets(shift, risks, sizes, self._turn_weights / sizes)
+        rows = self._event_rows
+        value = self.weights[rows] @ (predictor[rows] - shift) - self._turn_weights @ np.log(sizes)
+        return _RiskSets(float(value), shift, risks, sizes, self._turn_weights / sizes)
 
     def _per_time(self, per_turn: Floats, powers: int) -> list[Floats]:
         """Sums over each time's turns, weighted by the powers 0, 1, ... of the share gone."""
         return [np.add.reduceat(per_turn * self._gone**power, self._first_turns) for power in range(powers)]
 
-    def _mean_sums(self, sets: _RiskSets, at_risk: Floats, tied: Floats) -> tuple[Floats, Floats]:
-        """Per time, the columns' means times the hazard, and the part of that which its own events are spared."""
-        plain, once, twice = (sums[:, None] for sums in self._per_time(sets.hazards / sets.sizes, 3))
-        return plain * at_risk - once * tied, once * at_risk - twice * tied
+    def _expected(self, sets: _RiskSets) -> Floats:
+        return sets.risks * self._accumulate(*self._per_time(sets.hazards, 2))
 
     def _accumulate(self, per_time: Floats, spared: Floats) -> Floats:
-        """Per run, the sum over the event times at which it is at risk."""
+        """Per row, the sum over the event times at which it is at risk, less what it is spared at its own."""
         runs = np.zeros(len(self._lengths))
         runs[:-1:2] = np.cumsum(per_time[::-1])[::-1]
         runs[1::2] = runs[:-1:2] - spared
-        return runs
+        return np.repeat(runs, self._lengths)
 
 
 def _at_risk_and_tied(runs: Floats) -> tuple[Floats, Floats]:
-    return np.cumsum(runs[:-1:2] + runs[1::2], axis=0), runs[1::2]
+    joining = runs[:-1:2] + runs[1::2]
+    return np.cumsum(joining, axis=0, out=joining), runs[1::2]

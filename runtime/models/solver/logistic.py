@@ -28,19 +28,21 @@ class Logistic:
     def on(self, rows: Positions, weights: Floats) -> "Logistic":
         return Logistic(self.outcome[rows], weights, None if self.offset is None else self.offset[rows])
 
-    def expand(self, matrix: Matrix, predictor: Floats) -> Quadratic:
+    def residuals(self, predictor: Floats) -> tuple[float, Floats]:
         log_odds = self._log_odds(predictor)
-        odds = np.exp(-np.abs(log_odds))  # of the less likely outcome, so that nothing overflows
-        value = self.weights @ (self.outcome * log_odds - np.maximum(log_odds, 0) - np.log1p(odds))
+        # In this form nothing overflows.
+        losses = np.log1p(np.exp(-np.abs(log_odds))) + np.maximum(log_odds, 0) - self.outcome * log_odds
+        return -float(self.weights @ losses), self.weights * (self.outcome - expit(log_odds))
+
+    def expand(self, matrix: Matrix, predictor: Floats) -> Quadratic:
+        value, residuals = self.residuals(predictor)
+        odds = np.exp(-np.abs(self._log_odds(predictor)))
         information = matrix.gram(self.weights * odds / (1 + odds) ** 2)
-        return Quadratic(float(value), matrix.total(self._residuals(log_odds)), information, information.diagonal())
+        return Quadratic(value, matrix.total(residuals), information, information.diagonal())
 
     def scores(self, matrix: Matrix, predictor: Floats) -> Iterator[Floats]:
-        residuals = self._residuals(self._log_odds(predictor))
+        _, residuals = self.residuals(predictor)
         return (residuals * matrix.column(place) for place in range(matrix.width))
 
     def _log_odds(self, predictor: Floats) -> Floats:
         return predictor if self.offset is None else predictor + self.offset
-
-    def _residuals(self, log_odds: Floats) -> Floats:
-        return self.weights * (self.outcome - expit(log_odds))

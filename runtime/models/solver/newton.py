@@ -9,6 +9,7 @@ from ...design.matrix import Matrix
 from .likelihood import Likelihood, Quadratic
 
 _ITERATIONS = 100
+_ROUGH_ITERATIONS = 10
 _HALVINGS = 30
 _ALIASED = 1e-11  # the share of a column's information that the earlier columns must leave to it
 _FIRST_REACH = 5.0  # the most that the first step may move a row's predictor
@@ -23,20 +24,40 @@ class Maximum:
     converged: bool
 
 
-def maximise(matrix: Matrix, likelihood: Likelihood, start: Floats, iterations: int = _ITERATIONS) -> Maximum:
-    """Of columns that say the same, the earlier is kept."""
+def maximise(matrix: Matrix, likelihood: Likelihood, start: Floats, roughly: bool = False) -> Maximum:
+    """Of columns that say the same, the earlier is kept. `roughly` stops near the maximum, or gives up early."""
     # A step too far shows as a likelihood that is not finite, and is halved.
     with np.errstate(all="ignore"):
-        search = _Search(matrix, likelihood, start)
-        for _ in range(iterations):
+        search = _Search(matrix, likelihood, start, roughly)
+        for _ in range(_ROUGH_ITERATIONS if roughly else _ITERATIONS):
             if maximum := search.advance():
                 return maximum
         return search.result(converged=False)
 
 
+def approach(matrix: Matrix, likelihood: Likelihood, rough: Maximum) -> Floats:
+    """Closer to the maximum by BFGS, which needs only gradients. It stops at the first step that does not help."""
+    coefficients, inverse = rough.coefficients, rough.covariance
+    with np.errstate(all="ignore"):
+        value, residuals = likelihood.residuals(matrix.times(coefficients))
+        gradient = matrix.total(residuals)
+        for _ in range(_ROUGH_ITERATIONS):
+            step = inverse @ gradient
+            if step @ gradient < 1e-8:
+                return coefficients + step
+            reached, residuals = likelihood.residuals(matrix.times(coefficients + step))
+            fall = gradient - matrix.total(residuals)
+            if not (value < reached < np.inf and step @ fall > 0):
+                break
+            coefficients, value, gradient = coefficients + step, reached, gradient - fall
+            unit, mapped = step / (step @ fall), inverse @ fall
+            inverse = inverse + np.outer(unit, step + unit * (fall @ mapped) - mapped) - np.outer(mapped, unit)
+    return coefficients
+
+
 class _Search:
-    def __init__(self, matrix: Matrix, likelihood: Likelihood, start: Floats) -> None:
-        self.matrix, self.likelihood = matrix, likelihood
+    def __init__(self, matrix: Matrix, likelihood: Likelihood, start: Floats, roughly: bool) -> None:
+        self.matrix, self.likelihood, self.roughly = matrix, likelihood, roughly
         self._begin(start)
         self.free = _independent(self.here)
         if start[~self.free].any():
@@ -54,7 +75,7 @@ class _Search:
         step = self.covariance @ self.here.gradient
         change = self.matrix.times(step)
         gain, largest = step @ self.here.gradient, max(change.max(), -change.min())
-        if gain < 1e-8 and largest < 1e-3:
+        if (gain < 1e-10 and largest < 1e-3) or (self.roughly and largest < 0.5):
             self.coefficients = self.coefficients + step
             return self.result(converged=True)
         noise = 1e-9 + 1e-12 * abs(self.here.value)

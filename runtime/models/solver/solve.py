@@ -8,7 +8,7 @@ import numpy as np
 from ...dataset import Floats, Integers, Mask
 from ...design.matrix import Matrix
 from .likelihood import Likelihood
-from .newton import maximise
+from .newton import approach, maximise
 
 _LIMIT = -25.0  # stands for minus infinity: the risk is 0 to ten places, and scores stay finite and ordered
 _THINNING = 16
@@ -93,7 +93,7 @@ def _eventless(matrix: Matrix, likelihood: Likelihood) -> Mask:
 
 
 def _start(matrix: Matrix, likelihood: Likelihood, intercept: bool) -> Floats:
-    """A rough fit on the events and a sample of the other rows.
+    """A rough fit on a sample of the rows that is rich in events, refined by cheap passes over all of them.
 
     It rests on the training rows alone. A start taken from another fit would let held-out rows, or the order of
     tasks, move the last digits.
@@ -110,5 +110,5 @@ def _start(matrix: Matrix, likelihood: Likelihood, intercept: bool) -> Floats:
     sampled[np.flatnonzero(~events)[::_THINNING]] = True
     rows = np.flatnonzero(sampled)
     thinned = likelihood.on(rows, weights[rows] * np.where(events[rows], event_stride, _THINNING))
-    rough = maximise(matrix.take(rows), thinned, cold, iterations=10)
-    return rough.coefficients if rough.converged and not rough.infinite.any() else cold
+    rough = maximise(matrix.take(rows), thinned, cold, roughly=True)
+    return approach(matrix, likelihood, rough) if rough.converged and not rough.infinite.any() else cold
