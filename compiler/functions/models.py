@@ -29,10 +29,10 @@ def _kind(name: str, english: str, manual: str, outcome: type[Outcome], options:
     function(english, name=name, manual=manual, options=(*options, *_EVERY_KIND))(build)
 
 
-_kind("logistic", "logistic regression", "Logistic regression, for a flag outcome.", FlagOutcome)
+_kind("logistic", "a logistic regression, fitted by maximum likelihood", "Logistic regression, for a flag outcome.", FlagOutcome)
 _kind(
     "cox",
-    "Cox proportional hazards regression",
+    "a Cox proportional hazards regression, with {ties.name}'s method for tied times",
     "Cox regression, for a time-to-event outcome.",
     TimeOutcome,
     [Parameter("ties", choice("efron", "breslow"), "efron")],

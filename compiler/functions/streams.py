@@ -14,7 +14,7 @@ Ties = Annotated[str, choice("order", "mean")]
 _AMOUNTS = (Type.NUMBER, Type.FLAG, Type.DURATION)
 
 
-@function("any {stream}", known=IN_ITS_WINDOW)
+@function("there is a {stream.one}", known=IN_ITS_WINDOW)
 def any_(site: Site, stream: AnyStream) -> Value:
     """Whether there is an event."""
     return Reduce(type=Type.FLAG, function="any", stream=stream.node)
@@ -26,14 +26,14 @@ def count(site: Site, stream: AnyStream) -> Value:
     return Reduce(type=Type.NUMBER, function="count", stream=stream.node)
 
 
-@function("the earliest {stream}", known="when it happens, or when its window has ended")
+@function("the {stream.column} of the earliest {stream.one}", known="when it happens, or when its window has ended")
 def first(site: Site, stream: Picked, *, ties: Ties = "order") -> Event | Value:
     """The earliest event: `first(stream)$column` is its column, even if that is missing there. Events at one time are
     ordered by `code`, then `value`, then the column; `ties = "mean"` averages them."""
     return _picked(site, "first", stream, ties)
 
 
-@function("the latest {stream}", known=IN_ITS_WINDOW)
+@function("the {stream.column} of the latest {stream.one}", known=IN_ITS_WINDOW)
 def last(site: Site, stream: Picked, *, ties: Ties = "order") -> Event | Value:
     """The latest event, as `first` is the earliest."""
     return _picked(site, "last", stream, ties)
@@ -64,10 +64,10 @@ def _summary(name: str, english: str, manual: str, accepts: tuple[Type, ...], gi
 
 
 _ORDERED = (*_AMOUNTS, Type.DATE, Type.DATETIME)
-_summary("sum", "the sum of {series}", "The total; 0 with no values.", _AMOUNTS)
-_summary("mean", "the mean of {series}", "The mean; missing with no values.", _AMOUNTS)
-_summary("median", "the median of {series}", "The median; missing with no values.", _AMOUNTS)
-_summary("sd", "the standard deviation of {series}", "With divisor n - 1; missing below two values.", _AMOUNTS)
-_summary("min", "the lowest {series}", "The least; missing with no values.", _ORDERED)
-_summary("max", "the highest {series}", "The greatest; missing with no values.", _ORDERED)
-_summary("n_distinct", "the number of different {series}", "How many different values.", tuple(Type), Type.NUMBER)
+_summary("sum", "the total {series.column} of the {series}", "The total; 0 with no values.", _AMOUNTS)
+_summary("mean", "the mean {series.column} of the {series}", "The mean; missing with no values.", _AMOUNTS)
+_summary("median", "the median {series.column} of the {series}", "The median; missing with no values.", _AMOUNTS)
+_summary("sd", "the standard deviation of the {series.column} of the {series}", "With divisor n - 1; missing below two values.", _AMOUNTS)
+_summary("min", "the lowest {series.column} among the {series}", "The least; missing with no values.", _ORDERED)
+_summary("max", "the highest {series.column} among the {series}", "The greatest; missing with no values.", _ORDERED)
+_summary("n_distinct", "the number of different values of the {series.column} among the {series}", "How many different values.", tuple(Type), Type.NUMBER)

@@ -22,16 +22,16 @@ def _plan(name: str, english: str, manual: str, options: Sequence[Parameter]) ->
     function(english, name=name, manual=manual, options=(*options, _MODELS))(build)
 
 
-_plan("apparent", "apparent performance", "Performance on the rows that the model was fitted to.", [_ON])
+_plan("apparent", "a measurement of apparent performance, in the data that each model is fitted to", "Performance on the rows that the model was fitted to.", [_ON])
 _plan(
     "bootstrap",
-    "bootstrap correction for optimism, with {resamples} resamples",
+    "a bootstrap correction of apparent performance for optimism, with {resamples} resamples",
     "Apparent performance less its optimism, with every learned step repeated in each resample of patients.",
     [Parameter("resamples", number(2, 100_000, whole=True), 500, positional=True), _ON],
 )
 _plan(
     "external",
-    "external validation where {held_out}",
+    "a test in the patients for whom {held_out}, who are held out of development",
     "Holds the rows where a flag is true out of development, and tests the final fit on them.",
     [Parameter("held_out", FLAG, positional=True)],
 )

@@ -85,13 +85,13 @@ def pmax(site: Site, *values: Ordered) -> Value:
     return _extreme(site, values)
 
 
-@function("the earliest of {times}")
+@function("the earliest of {times}, ignoring any that is missing")
 def earliest(site: Site, *times: Time) -> Value:
     """The earliest of the times that are not missing."""
     return _extreme(site, times)
 
 
-@function("the latest of {times}")
+@function("the latest of {times}, ignoring any that is missing")
 def latest(site: Site, *times: Time) -> Value:
     """The latest of the times that are not missing."""
     return _extreme(site, times)
@@ -124,7 +124,7 @@ def round_(site: Site, x: Number, digits: Annotated[int, number(-15, 15, whole=T
     return call("round", Type.NUMBER, x, constant(digits))
 
 
-@function("the completed years from {birth} to {at}")
+@function("the age in completed years at {at} (born on {birth})")
 def age(site: Site, birth: Time, at: Time | None = None) -> Value:
     """Completed years at the index, or `at` another time. Someone born on 29 February ages on 28 February."""
     times = alike([birth, at or site.scope.names.meaning("index", site.span)], site.span)
@@ -161,7 +161,7 @@ def strip(site: Site, text: Text, prefix: Words) -> Value:
     return call("strip", Type.TEXT, text, constant(prefix))
 
 
-@function("{x}, in bands that start at {breaks}")
+@function("{x} in bands divided at {breaks}, each band including its lower limit")
 def cut(site: Site, x: Number, breaks: Numbers) -> Value:
     """Bands that are closed on the left. The first and the last are unbounded."""
     if not breaks or list(breaks) != sorted(set(breaks)):

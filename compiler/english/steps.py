@@ -1,0 +1,52 @@
+"""Models and validation plans in words."""
+
+from ..plan import Model, Step, Term, Type, Validation, Variable, spell
+from .speaker import English, phrase
+from .templates import fill_step
+from .wording import listing
+
+# Where the knots go, as percentiles of the training rows.
+_KNOTS = {3: "10th, 50th and 90th", 4: "5th, 35th, 65th and 95th", 5: "5th, 27.5th, 50th, 72.5th and 95th"}
+
+
+def coding(variable: Variable) -> str:
+    """How a variable enters a model."""
+    knots = variable.knots
+    if isinstance(knots, tuple):
+        return f"a restricted cubic spline with knots at {listing(map(spell, knots))}"
+    if variable.basis == "rcs":
+        places = f"the {_KNOTS[knots]} percentiles" if knots in _KNOTS else "percentiles"
+        return f"a restricted cubic spline with {knots} knots at {places} of the training data"
+    if variable.basis == "scale":
+        return "a linear term, standardised by the mean and standard deviation of the training data"
+    codings = {Type.FLAG: "an indicator (1 for yes)", Type.TEXT: "an indicator for each category but the reference"}
+    return codings.get(variable.value.type, "a linear term")
+
+
+@phrase.register
+def _variable(variable: Variable, english: English) -> str:
+    value = english.refer(variable.value)
+    return f"{value} as {coding(variable)}" if variable.basis else value
+
+
+@phrase.register
+def _term(term: Term, english: English) -> str:
+    variables = listing(sorted(map(english.refer, term.variables)))
+    return variables if len(term.variables) == 1 else f"the interaction of {variables}"
+
+
+@phrase.register
+def _step(step: Step, english: English) -> str:
+    return fill_step(step, english)
+
+
+@phrase.register
+def _model(model: Model, english: English) -> str:
+    terms = listing(sorted(map(english.describe, model.terms))) or "no predictors"
+    return f"{fill_step(model, english)}, predicting {english.refer(model.outcome)} from {terms}"
+
+
+@phrase.register
+def _validation(validation: Validation, english: English) -> str:
+    models = f", for {listing(sorted(map(english.refer, validation.models)))} only" if validation.models else ""
+    return fill_step(validation, english) + models

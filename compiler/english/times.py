@@ -1,0 +1,88 @@
+"""Moments and windows in words. Every bound says whether it is included."""
+
+from typing import NamedTuple
+
+from ..plan import Bound, Call, Constant, Index, Type, Value
+from .speaker import English, phrase
+from .wording import calendar_length, seconds_as_length
+
+
+class Offset(NamedTuple):
+    base: Value
+    length: str
+    later: bool
+
+
+def undated(time: Value) -> Value:
+    """Without the compiler's step from a time of day to its day."""
+    return time.arguments[0] if isinstance(time, Call) and time.function == "date" else time
+
+
+def offset_of(time: Value) -> Offset | None:
+    """A value that is a fixed length from another, as in "1 year before the index date"."""
+    match time:
+        case Call(function="shift", arguments=(base, Constant(value=float() | int() as months))):
+            return Offset(base, calendar_length(abs(int(months))), months > 0)
+        case Call(
+            function="add" | "subtract",
+            arguments=(base, Constant(type=Type.DURATION, value=float() | int() as seconds)),
+        ) if base.type.is_calendar or isinstance(base, Index):
+            return Offset(base, seconds_as_length(abs(seconds)), (seconds > 0) == (time.function == "add"))
+        case Call(function="add", arguments=(Constant(type=Type.DURATION) as first, second)):
+            if not isinstance(second, Constant):
+                return offset_of(time.replace(arguments=(second, first)))
+    return None
+
+
+def moment(time: Value, english: English) -> str:
+    """A value that stands for a point in time, which a duration does where data count from each patient's origin."""
+    if isinstance(time, Constant) and time.type is Type.DURATION and isinstance(time.value, float | int):
+        distance = f"{seconds_as_length(abs(time.value))} {'after' if time.value > 0 else 'before'} "
+        return f"{distance if time.value else ''}the patient's time zero"
+    return english.refer(time)
+
+
+@phrase.register
+def _index(index: Index, english: English) -> str:
+    return {Type.DATE: "the index date", Type.DATETIME: "the index time"}.get(index.type, "the index")
+
+
+def relation(later: bool, inclusive: bool, time: Type) -> str:
+    side = "after" if later else "before"
+    return f"{'on' if time is Type.DATE else 'at'} or {side}" if inclusive else side
+
+
+def window(starts: tuple[Bound, ...], ends: tuple[Bound, ...], english: English) -> str:
+    edges = [_edge(bound, english, True) for bound in starts] + [_edge(bound, english, False) for bound in ends]
+    words = _look_back(starts, ends, english) or (f"dated {' and '.join(edges)}" if edges else "")
+    return f"{words} (comparing whole days)" if any(bound.by_day for bound in starts + ends) else words
+
+
+@phrase.register
+def _bound(bound: Bound, english: English) -> str:
+    return f"{moment(bound.time, english)}, {'included' if bound.inclusive else 'not included'}"
+
+
+def _edge(bound: Bound, english: English, is_start: bool) -> str:
+    type_ = Type.DATE if bound.by_day else bound.time.type
+    time = moment(bound.time, english)
+    if offset_of(bound.time) and not english.is_named(bound.time):
+        time = f"the {'day' if type_ is Type.DATE else 'time'} {time}"
+    return f"{relation(is_start, bound.inclusive, type_)} {time}"
+
+
+def _look_back(starts: tuple[Bound, ...], ends: tuple[Bound, ...], english: English) -> str | None:
+    """The usual window has the usual words, whose meaning `LOOK_BACK` gives."""
+    if len(starts) != 1 or len(ends) != 1 or starts[0].inclusive:
+        return None
+    offset, end = offset_of(starts[0].time), ends[0]
+    if not offset or offset.later or offset.base != end.time:
+        return None
+    side = "up to and including" if end.inclusive else "before"
+    return f"in the {offset.length.removeprefix('1 ')} {side} {moment(end.time, english)}"
+
+
+LOOK_BACK = (
+    "A period such as “the year up to and including” a date, or “the year before” it, leaves out a record from exactly "
+    "one year earlier; the second also leaves out the date itself."
+)
