@@ -13,7 +13,7 @@ from .counts import rate
 from .estimate import Estimate, NotEstimable
 from .lazy import lazy
 from .ranks import Scores
-from .regression import linked, logistic, regress
+from .regression import linked, logistic, slope
 from .sample import FlagSample, Sample, Status, TimeSample
 
 
@@ -95,7 +95,7 @@ class AtHorizon:
             "scaled_brier": lambda: calibration.scaled_brier(self.status, self._brier),
             "oe": lambda: calibration.observed_over_expected(self.status, risks),
             **({"cal_intercept": intercept} if isinstance(self.sample, FlagSample) else {}),
-            "cal_slope": lambda: regress(self.status, self.horizon, self._linked[:, None]).coefficient(1),
+            "cal_slope": lambda: slope(self.status, self.horizon, self._linked),
             "ici": lambda: self.smooth.mean_gap(risks),
         }
 

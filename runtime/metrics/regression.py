@@ -6,7 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..dataset import Floats, Mask
-from ..models.solver import Regression, expit, fit_cox, fit_logistic, risk_from
+from ..design.matrix import Matrix
+from ..models.solver import Cox, Regression, expit, fit_cox, fit_logistic, risk_from
+from ..models.solver.newton import maximise
 from .estimate import Estimate, NotEstimable, Range, ratio, sums, sums_from
 from .sample import Status, TimeSample
 
@@ -39,7 +41,8 @@ def linked(status: Status, risks: Floats) -> Floats:
     """Risks on the scale of `regress`: logit for a flag, cloglog for a time to an event."""
     risks = risks.clip(NEAREST, 1 - NEAREST)
     rest = np.log1p(-risks)
-    return np.log(-rest) if isinstance(status.sample, TimeSample) else np.log(risks) - rest
+    x = np.log(-rest) if isinstance(status.sample, TimeSample) else np.log(risks) - rest
+    return x if np.ptp(x) > 1e-10 else np.full_like(x, x[0])  # rounding error alone must not get a slope
 
 
 def regress(status: Status, horizon: float | None, columns: Floats) -> Line:
@@ -47,9 +50,26 @@ def regress(status: Status, horizon: float | None, columns: Floats) -> Line:
     sample = status.sample
     if not isinstance(sample, TimeSample):
         return logistic(status, columns)
-    if status.weights[sample.line.competing[sample.line.competing < sample.line.rows_by(horizon)]].any():
-        return _on_pseudo_values(sample, status, columns)
-    return cox(sample, horizon, columns)
+    return _on_pseudo_values(sample, status, columns) if _competes(sample, horizon) else cox(sample, horizon, columns)
+
+
+def _competes(sample: TimeSample, horizon: float | None) -> bool:
+    return bool(np.any(sample.line.status[: sample.line.rows_by(horizon)] == 2))
+
+
+def slope(status: Status, horizon: float | None, x: Floats) -> Estimate:
+    sample = status.sample
+    if sample.errors or horizon is None or not isinstance(sample, TimeSample) or _competes(sample, horizon):
+        return regress(status, horizon, x[:, None]).coefficient(1)
+    # A resample needs no influences or baseline, and its slope is near 1: starting there halves the solver's steps.
+    status.require_both()
+    rows = np.flatnonzero(sample.weights > 0)[::-1]
+    weights, kept = sample.weights[rows], x[rows]
+    likelihood = Cox(np.minimum(sample.line.time[rows], horizon), status.case[rows], weights, weights, "efron")
+    found = maximise(Matrix.of((kept - kept.mean())[None]), likelihood, np.ones(1))
+    if found.aliased[0] or found.infinite[0] or not found.converged:
+        return cox(sample, horizon, x[:, None]).coefficient(1)
+    return Estimate(float(found.coefficients[0]))
 
 
 def logistic(status: Status, columns: Floats, offset: Floats | None = None) -> Line:

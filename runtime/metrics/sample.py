@@ -115,10 +115,6 @@ class Timeline:
         return self.status == 0
 
     @lazy
-    def competing(self) -> Integers:
-        return np.flatnonzero(self.status == 2)
-
-    @lazy
     def events(self) -> Integers:
         """The positions of all events of interest."""
         return np.flatnonzero(self.status == 1)
@@ -173,7 +169,7 @@ class TimeSample(Sample):
         return self._statuses[horizon]
 
     def _status(self, horizon: float) -> "Status":
-        if not self.weights.any():
+        if not self.weights.sum():
             raise NotEstimable("no row has a known outcome")
         line, curve = self.line, self.censoring
         ended = line.rows_by(horizon)

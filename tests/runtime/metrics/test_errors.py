@@ -29,11 +29,16 @@ def test_errors_are_the_infinitesimal_jackknife_by_patient(kind):
     base = at(np.ones(150))
     moved = [at(1 + 1e-6 * (patient == one)) for one in range(10)]
     exact = ["brier", "scaled_brier", "net_benefit", "sensitivity", "specificity", "ppv", "npv", "ppv_top"]
-    exact += ["sensitivity_top", *(["auprc", "cal_intercept", "cal_slope"] if kind == "flag" else ["harrell_c", "rate"])]
+    exact += [
+        "sensitivity_top",
+        *(["auprc", "cal_intercept", "cal_slope"] if kind == "flag" else ["harrell_c", "rate"]),
+    ]
     for metric in [*exact, "auc"]:
         slopes = [(one[metric]["estimate"] - base[metric]["estimate"]) / 1e-6 for one in moved]
         # DeLong's divisors make the error of `auc` a little larger.
-        assert base[metric]["se"] == pytest.approx(np.linalg.norm(slopes), rel=2e-2 if metric == "auc" else 1e-3), metric
+        assert base[metric]["se"] == pytest.approx(np.linalg.norm(slopes), rel=2e-2 if metric == "auc" else 1e-3), (
+            metric
+        )
 
 
 @pytest.mark.parametrize("kind", KINDS)
