@@ -4,10 +4,14 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numba import njit
+from numpy.typing import NDArray
 
 from ...compiler.plan import Call, Model, NamedModel, Type, Value, Variable, in_hash_order, ordered_levels
 from ..dataset import Dataset, Floats, Integers, Mask, Texts
 from .matrix import Positions
+
+Codes = NDArray[np.int32]
 
 
 def values_of(model: Model) -> tuple[Value, ...]:
@@ -16,6 +20,17 @@ def values_of(model: Model) -> tuple[Value, ...]:
 
 def missing_flag(value: Value) -> Variable:
     return Variable(value=Call(type=Type.FLAG, function="missing", arguments=(value,)))
+
+
+@njit(cache=True, nogil=True)
+def look_up(tables: NDArray, codes: Codes, rows: Positions) -> NDArray:
+    """`tables[:, codes[rows]]`, in one pass."""
+    found = np.empty((len(tables), len(rows)), tables.dtype)
+    for place in range(len(rows)):
+        code = np.uint32(codes[np.uint64(rows[place])])
+        for table in range(len(tables)):
+            found[table, place] = tables[table, code]
+    return found
 
 
 @dataclass(frozen=True)
@@ -27,10 +42,10 @@ class Numbers:
         return np.isnan(self.values)
 
     @cached_property
-    def ranked(self) -> tuple[Floats, Positions]:
+    def ranked(self) -> tuple[Floats, Codes]:
         """The distinct values, ascending and then NaN, and each row's position among them."""
         distinct, codes = np.unique(np.append(self.values, np.nan), return_inverse=True)
-        return distinct, codes[:-1]
+        return distinct, codes[:-1].astype(np.int32)
 
 
 @dataclass(frozen=True)
@@ -38,14 +53,14 @@ class Levels:
     """Text as positions in `names`, which are in the model's order. The position after the last is missing."""
 
     names: list[str]
-    codes: Positions
+    codes: Codes
 
     @classmethod
     def of(cls, value: Value, texts: Texts) -> "Levels":
         used = np.flatnonzero(np.bincount(texts.codes + 1)[1:])
         names = ordered_levels(value, [texts.levels[code] for code in used])
         places = {name: place for place, name in enumerate(names)}
-        recoded = np.array([*(places.get(level, len(names)) for level in texts.levels), len(names)])
+        recoded = np.array([*(places.get(level, len(names)) for level in texts.levels), len(names)], np.int32)
         return cls(names, recoded[texts.codes])
 
     @cached_property

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...compiler.plan import Model, Record, Type, Variable, in_hash_order
 from ..dataset import Floats, Mask
-from .columns import Predictors
+from .columns import Codes, Predictors
 from .encodings import Encoding, LevelEncoding, NumberEncoding, Sample, learn_encoding
 from .matrix import Matrix, Positions
 
@@ -108,10 +108,10 @@ class Design:
         widths = [self.learned.numbers[number.digest].width for number in numbers]
         return Block(factors, numbers, contrasts, (*levels, *widths), self.width)
 
-    def level_codes(self, factor: Variable, rows: Positions) -> Positions:
+    def level_codes(self, factor: Variable, rows: Positions) -> Codes:
         return self.learned.factors[factor.digest].encode(self.predictors.levels(factor.value), rows)
 
-    def _encoders(self, rows: Positions) -> tuple[Callable[[Variable], Positions], Callable[[Block], Floats]]:
+    def _encoders(self, rows: Positions) -> tuple[Callable[[Variable], Codes], Callable[[Block], Floats]]:
         """For these rows, a factor's codes and the products of a block's numbers. No variable is encoded twice."""
 
         def basis(number: Variable) -> Floats:
@@ -184,7 +184,7 @@ class Design:
         return table
 
 
-def _cells(block: Block, codes: list[Positions]) -> tuple[Positions, Mask]:
+def _cells(block: Block, codes: list[Codes]) -> tuple[Codes, Mask]:
     """Each row's cell, and whether it has one: a row at a reference has none, and is given the first."""
     cell, present = codes[0] - block.contrasts[0], codes[0] >= block.contrasts[0]
     for code, contrast, size in zip(codes[1:], block.contrasts[1:], block.shape[1:], strict=False):

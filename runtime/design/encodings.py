@@ -7,7 +7,7 @@ import numpy as np
 from ...compiler import StudyError, refusal
 from ...compiler.plan import Factor, Record, Type, Variable
 from ..dataset import Floats
-from .columns import Levels, Numbers, Predictors
+from .columns import Codes, Levels, Numbers, Predictors, look_up
 from .matrix import Positions
 from .splines import knot_shares, quantiles, spline_basis
 
@@ -45,7 +45,7 @@ class NumberEncoding(Record):
         if self.knots:
             distinct, codes = column.ranked
             if len(distinct) < len(rows):
-                return self._basis(distinct).take(codes.take(rows), axis=1, mode="clip")
+                return look_up(self._basis(distinct), codes, rows)
         return self._basis(column.values.take(rows))
 
     def filled(self, x: Floats) -> Floats:
@@ -67,12 +67,14 @@ class LevelEncoding(Record):
     fill: int | None = None  # where a missing value goes
     missing_level: bool = False  # the last level is the missing values' own
 
-    def encode(self, column: Levels, rows: Positions) -> Positions:
+    def encode(self, column: Levels, rows: Positions) -> Codes:
         """Positions in `levels`; the one after the last for a level that it has no place for."""
         unseen = len(self.levels)
         places = {level: place for place, level in enumerate(self.levels[: unseen - self.missing_level])}
         table = [places.get(name, unseen if self.other is None else self.other) for name in column.names]
-        return np.array([*table, unseen if self.fill is None else self.fill]).take(column.codes.take(rows))
+        return look_up(np.array([[*table, unseen if self.fill is None else self.fill]], np.int32), column.codes, rows)[
+            0
+        ]
 
 
 Encoding = NumberEncoding | LevelEncoding
@@ -135,7 +137,7 @@ def _knots(variable: Variable, sample: Sample, fill: float | None) -> tuple[floa
 
 def _learn_levels(variable: Variable, sample: Sample) -> LevelEncoding:
     column = sample.predictors.levels(variable.value)
-    codes = column.codes.take(sample.rows)
+    codes = column.codes.take(sample.rows).astype(np.int64)
     copies = np.bincount(codes, sample.copies, len(column.names) + 1)
     seen = np.flatnonzero(copies[:-1])
     if not len(seen):
@@ -152,14 +154,14 @@ def _learn_levels(variable: Variable, sample: Sample) -> LevelEncoding:
     other = levels.index(OTHER) if least and OTHER in levels else None
     draft = LevelEncoding(levels=tuple(levels), shares=(), patients=(), pooled=tuple(pooled), other=other)
     # Each of the column's levels once, so that they can be counted without another pass over the rows.
-    each = Levels(column.names, np.arange(len(copies))), np.arange(len(copies))
+    each = Levels(column.names, np.arange(len(copies), dtype=np.int32)), np.arange(len(copies))
     if sample.missing == "indicator" and copies[-1]:
         draft = draft.replace(levels=(*levels, _unused("Missing", levels)), fill=len(levels), missing_level=True)
     elif sample.fills:
         draft = draft.replace(fill=int(np.bincount(draft.encode(*each), copies)[: len(levels)].argmax()))
     places, size = draft.encode(*each), len(draft.levels)
     shares = np.bincount(places, copies)[:size] / copies.sum()
-    patients = sample.predictors.patients_in(sample.rows, places[codes], size)
+    patients = sample.predictors.patients_in(sample.rows, places.astype(np.int64).take(codes), size)
     return draft.replace(shares=tuple(shares.tolist()), patients=tuple(patients.tolist()))
 
 

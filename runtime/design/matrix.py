@@ -73,7 +73,11 @@ class Matrix:
 
     def total(self, weights: Floats) -> Floats:
         """X' w."""
-        return self.sums(weights, np.array([0, len(self)]))[0]
+        total = np.zeros((1, self.width))
+        total[0, self.places] = self.dense @ weights
+        sparse = self.starts, self.columns, self.values
+        _add_runs(self.dense[:0], self.places, *sparse, weights, np.array([0, len(self)]), total)
+        return total[0]
 
     def gram(self, weights: Floats) -> Floats:
         """X' W X, for weights that are not negative."""

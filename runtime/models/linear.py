@@ -22,6 +22,9 @@ class LinearLearner:
         self._rows, self._name = Rows(written, dataset), written.name
         self._response = response(self._rows)
         self.usable = self._rows.usable
+        # Once glibc has freed one block this large, it reuses smaller ones. Otherwise every fit maps its arrays
+        # afresh, and spends a quarter of its time on page faults.
+        np.empty(30 * 2**20, np.uint8)
 
     def fit(self, training: Training) -> LinearFit:
         response, copies = self._response, np.asarray(training.copies, float)
@@ -38,7 +41,7 @@ class LinearLearner:
         if training.final:
             self._check_references(design)
         matrix = design.matrix(rows)
-        solution = solve(matrix, likelihood, response.intercept)
+        solution = solve(matrix, likelihood, response.intercept, errors=training.final)
         if not solution.converged:
             raise refusal(
                 f"the fit of the model `{self._name}` did not converge",

@@ -1,6 +1,6 @@
 """Newton's method, which also finds the columns that are aliased and the coefficients that have no finite value."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from .likelihood import Likelihood, Quadratic
 
 _ITERATIONS = 100
 _ROUGH_ITERATIONS = 10
+_CHEAP_ITERATIONS = 20
 _HALVINGS = 30
 _ALIASED = 1e-11  # the share of a column's information that the earlier columns must leave to it
 _FIRST_REACH = 5.0  # the most that the first step may move a row's predictor
@@ -35,16 +36,19 @@ def maximise(matrix: Matrix, likelihood: Likelihood, start: Floats, roughly: boo
         return search.result(converged=False)
 
 
-def approach(matrix: Matrix, likelihood: Likelihood, rough: Maximum) -> Floats:
-    """Closer to the maximum by BFGS, which needs only gradients. It stops at the first step that does not help."""
+def approach(matrix: Matrix, likelihood: Likelihood, rough: Maximum) -> Maximum:
+    """Closer to the maximum by BFGS, which needs only gradients. It gives up at the first step that does not help.
+
+    The covariance stays the rough one.
+    """
     coefficients, inverse = rough.coefficients, rough.covariance
     with np.errstate(all="ignore"):
         value, residuals = likelihood.residuals(matrix.times(coefficients))
         gradient = matrix.total(residuals)
-        for _ in range(_ROUGH_ITERATIONS):
+        for _ in range(_CHEAP_ITERATIONS):
             step = inverse @ gradient
-            if step @ gradient < 1e-8:
-                return coefficients + step
+            if step @ gradient < 1e-9:
+                return replace(rough, coefficients=coefficients + step)
             reached, residuals = likelihood.residuals(matrix.times(coefficients + step))
             fall = gradient - matrix.total(residuals)
             if not (value < reached < np.inf and step @ fall > 0):
@@ -52,7 +56,7 @@ def approach(matrix: Matrix, likelihood: Likelihood, rough: Maximum) -> Floats:
             coefficients, value, gradient = coefficients + step, reached, gradient - fall
             unit, mapped = step / (step @ fall), inverse @ fall
             inverse = inverse + np.outer(unit, step + unit * (fall @ mapped) - mapped) - np.outer(mapped, unit)
-    return coefficients
+    return replace(rough, coefficients=coefficients, converged=False)
 
 
 class _Search:

@@ -8,7 +8,7 @@ import numpy as np
 from ...dataset import Floats, Integers, Mask
 from ...design.matrix import Matrix
 from .likelihood import Likelihood
-from .newton import approach, maximise
+from .newton import Maximum, approach, maximise
 
 _LIMIT = -25.0  # stands for minus infinity: the risk is 0 to ten places, and scores stay finite and ordered
 _THINNING = 16
@@ -47,10 +47,13 @@ class Solution:
         return np.array(list(scores)).reshape(-1, length).T @ self._score_to_change.T
 
 
-def solve(matrix: Matrix, likelihood: Likelihood, intercept: bool, centre: bool = True) -> Solution:
+def solve(
+    matrix: Matrix, likelihood: Likelihood, intercept: bool, centre: bool = True, errors: bool = True
+) -> Solution:
     """Maximum likelihood on rows of positive weight. With `intercept`, the first column is the constant.
 
     Centring keeps a column such as a calendar year precise; it needs an intercept or a baseline hazard to absorb it.
+    Without `errors` the covariance may be NaN, which spares forming the information of all the rows.
     """
     eventless = _eventless(matrix, likelihood)
     if eventless.any():
@@ -62,7 +65,7 @@ def solve(matrix: Matrix, likelihood: Likelihood, intercept: bool, centre: bool 
         means[0] = 0
         uncentre[0] -= means
     centred = matrix.minus(means)
-    found = maximise(centred, likelihood, _start(centred, likelihood, intercept))
+    found = _find(centred, likelihood, intercept, eventless, errors)
     solution = Solution(
         np.where(eventless, _LIMIT, uncentre @ found.coefficients),
         uncentre @ found.covariance @ uncentre.T,
@@ -92,23 +95,29 @@ def _eventless(matrix: Matrix, likelihood: Likelihood) -> Mask:
     return eventless & (matrix.total(likelihood.weights) > 0) if eventless.any() else eventless
 
 
-def _start(matrix: Matrix, likelihood: Likelihood, intercept: bool) -> Floats:
-    """A rough fit on a sample of the rows that is rich in events, refined by cheap passes over all of them.
+def _find(matrix: Matrix, likelihood: Likelihood, intercept: bool, set_aside: Mask, errors: bool) -> Maximum:
+    """Many rows are first fitted roughly, on a sample of themselves.
 
-    It rests on the training rows alone. A start taken from another fit would let held-out rows, or the order of
-    tasks, move the last digits.
+    A start taken from another fit would let held-out rows, or the order of tasks, move the last digits.
     """
-    events, weights = likelihood.events, likelihood.weights
-    cold = np.zeros(matrix.width)
-    if intercept and 0 < (share := weights @ events / weights.sum()) < 1:
-        cold[0] = np.log(share / (1 - share))
-    if len(matrix) < _WORTH_THINNING:
-        return cold
-    event_stride = max(1, _THINNING * np.count_nonzero(events) // len(matrix))
-    sampled = np.zeros(len(matrix), bool)
-    sampled[np.flatnonzero(events)[::event_stride]] = True
-    sampled[np.flatnonzero(~events)[::_THINNING]] = True
-    rows = np.flatnonzero(sampled)
-    thinned = likelihood.on(rows, weights[rows] * np.where(events[rows], event_stride, _THINNING))
-    rough = maximise(matrix.take(rows), thinned, cold, roughly=True)
-    return approach(matrix, likelihood, rough) if rough.converged and not rough.infinite.any() else cold
+    start = np.zeros(matrix.width)
+    if intercept and 0 < (share := likelihood.weights @ likelihood.events / likelihood.weights.sum()) < 1:
+        start[0] = np.log(share / (1 - share))
+    if len(matrix) >= _WORTH_THINNING:
+        rough = maximise(*_thinned(matrix, likelihood), start, roughly=True)
+        if rough.converged and not rough.infinite.any():
+            near = approach(matrix, likelihood, rough)
+            # What is neither aliased nor infinite in a sample of the rows is neither in all of them.
+            if near.converged and not errors and np.array_equal(near.aliased, set_aside):
+                return replace(near, covariance=np.full_like(near.covariance, np.nan))
+            start = near.coefficients
+    return maximise(matrix, likelihood, start)
+
+
+def _thinned(matrix: Matrix, likelihood: Likelihood) -> tuple[Matrix, Likelihood]:
+    """Evenly spaced rows, with all the events where these are rare, weighted to stand for the rest."""
+    events = likelihood.events
+    event_stride = max(1, _THINNING * int(np.count_nonzero(events)) // len(matrix))
+    rows = np.sort(np.concatenate([np.flatnonzero(events)[::event_stride], np.flatnonzero(~events)[::_THINNING]]))
+    weights = likelihood.weights[rows] * np.where(events[rows], event_stride, _THINNING)
+    return matrix.take(rows), likelihood.on(rows, weights)

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from hand_models import Cohort
 from numpy.testing import assert_allclose
-
 from prespec.compiler import StudyError
 from prespec.runtime.dataset import Flags
 from prespec.runtime.design import Predictors, Sample, describe_columns, design_notices, learn_design

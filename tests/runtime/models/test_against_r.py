@@ -7,7 +7,6 @@ import polars as pl
 import pytest
 from hand_models import Cohort
 from numpy.testing import assert_allclose
-
 from prespec.runtime.dataset import Flags, Times
 from prespec.runtime.models.solver import fit_cox
 

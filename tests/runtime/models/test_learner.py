@@ -7,7 +7,6 @@ import pytest
 import statsmodels.api as sm
 from hand_models import Cohort
 from numpy.testing import assert_allclose, assert_array_equal
-
 from prespec.compiler import StudyError
 from prespec.runtime.dataset import Flags, Times
 from prespec.runtime.models import labels, load

@@ -6,7 +6,6 @@ import pytest
 import statsmodels.api as sm
 from lifelines import CoxPHFitter
 from numpy.testing import assert_allclose
-
 from prespec.compiler import StudyError
 from prespec.runtime.models.solver import fit_cox, fit_logistic
 
