@@ -63,7 +63,7 @@ def assemble(program: Program) -> Plan:
         warnings=(),
         texts={Path(document.path).name: document.text for document in program.documents},
     )
-    waivers = check_waivers(plan, scope, meanings, complete=not faults.of("error"))
+    waivers = check_waivers(plan, scope.names) if cohort else ()
     faults.stop_if_any()
     return plan.replace(waivers=waivers, warnings=tuple(warning.message for warning in faults.of("warning")))
 

@@ -10,7 +10,7 @@ from .assembly import assemble
 from .faults import Faults
 from .plan import Plan
 from .plan.storage import plan_from_json
-from .program import Program
+from .program import Program, shipped_studies
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,9 @@ def compile_document(document: Document, params: Mapping[str, str] | None = None
 
 
 def open_study(path: str | Path, params: Mapping[str, str] | None = None) -> Compiled:
-    """A study file, or a plan that was compiled from one."""
+    """A study file, a plan that was compiled from one, or the name of a study that ships with the package."""
+    if not Path(path).is_file():
+        path = shipped_studies().get(str(path), path)
     document = Document(str(path), read_text(Path(path)))
     if Path(path).suffix.lower() == ".json":
         if params:

@@ -10,7 +10,6 @@ from ..dsl.parser import parse, parse_expression
 from ..dsl.text import read_text
 from .faults import Faults, each
 
-SHIPPED = Path(__file__).parent.parent / "specs"
 SETTINGS_BLOCKS = ("study", "report")
 BLOCKS = (*SETTINGS_BLOCKS, "params", "data", "codes", "cohort", "features", "outcomes", "models", "validation")
 REBINDABLE = ("root", "birth", "death")
@@ -67,7 +66,7 @@ class Program:
 
     def _use(self, target: syntax.Text, using: tuple[Path, ...]) -> None:
         path = beside(target.span, target.value)
-        shipped = {file.stem: file for file in SHIPPED.glob("*.study")}
+        shipped = shipped_studies()
         if not path.is_file():
             if target.value not in shipped:
                 near = did_you_mean(target.value, [*shipped, *(file.name for file in path.parent.glob("*.study"))])
@@ -119,3 +118,7 @@ class Program:
 def beside(span: Span, path: str) -> Path:
     """A path that is relative to the file that names it."""
     return Path(span.document.path).parent / path
+
+
+def shipped_studies() -> dict[str, Path]:
+    return {file.stem: file for file in sorted((Path(__file__).parent.parent / "specs").glob("*.study"))}

@@ -1,2 +1,179 @@
-def check_waivers(plan, scope, meanings, complete):
-    return ()
+"""Look-ahead as an error, and waivers as the only way past it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from ..dsl import syntax
+from ..dsl.diagnostics import Span, did_you_mean, refusal
+from .lookahead import Cause, Knowledge, Leak, made_of
+from .meanings import Streamed, mismatch, shortened
+from .names import Names
+from .plan import EventColumn, Given, Node, Plan, Reduce, Value, Waiver, in_hash_order, walk
+
+KINDS = ("lookahead", "future_selection", "overlap")
+
+
+@dataclass(frozen=True)
+class _Subject:
+    """Something that must be known at the index."""
+
+    title: str
+    value: Value
+    span: Span
+    waive: str
+
+
+def check_waivers(plan: Plan, names: Names) -> tuple[Waiver, ...]:
+    """Notes each look-ahead that no waiver permits, and each waiver that permits nothing."""
+    faults, clock = names.program.faults, names.clock() if plan.cohort.index else None
+    is_whole = not faults.of("error")  # else a waiver may be for something that did not compile
+    unwaived = _knowledge(plan, names)
+    known = unwaived.granting([clock.definition]) if clock else unwaived
+    predictors = list(_predictors(plan, names))
+    selections = [(subject, known.leak(subject.value)) for subject in _selections(plan, names)]
+    if clock:
+        definition = names.program.definitions["index"]
+        subject = _Subject("the index", clock.definition, definition.expression.span, "future_selection()")
+        selections.insert(0, (subject, unwaived.leak_in_index()))
+    selections = [(subject, leak) for subject, leak in selections if leak]
+
+    waivers: list[Waiver] = []
+    for written in names.program.waivers:
+        with faults.noting():
+            if written.kind.name not in KINDS:
+                hints = did_you_mean(written.kind.name, KINDS), f"the waivers are {', '.join(KINDS)}"
+                raise refusal(f"there is no waiver `{written.kind.name}`", *hints, span=written.kind.span)
+            if not written.reason.strip():
+                raise refusal("a waiver needs a reason", "say why, for the reader of the report", span=written.span)
+            subjects: list[Node] = []
+            if written.kind.name == "lookahead":
+                subjects = _waived_predictors(written, names, known, predictors, is_whole)
+            elif written.kind.name == "future_selection":
+                if written.names:
+                    hint = "write allow future_selection() because ..."
+                    raise refusal("`future_selection` takes no names", hint, span=written.names[0].span)
+                subjects, selections = [subject.value for subject, _ in selections], []
+            if is_whole and not subjects:
+                raise refusal(f"this `{written.kind.name}` waiver permits nothing", "remove it", span=written.span)
+            listed = tuple(name.name for name in written.names)
+            fields = {"kind": written.kind.name, "names": listed, "reason": written.reason}
+            waivers.append(Waiver.model_validate(fields | {"subjects": in_hash_order(subjects)}))
+
+    waived = known.granting(node for waiver in waivers if waiver.kind == "lookahead" for node in waiver.subjects)
+    reported: set[Node] = set()
+    for subject, leak in (*selections, *((subject, waived.leak(subject.value)) for subject in predictors)):
+        # A feature made of a leaking feature is no second fault.
+        if leak and not (subject in predictors and reported.intersection(leak.within)):
+            _report(subject, leak, plan, names)
+            reported |= {subject.value} if subject in predictors else set()
+    return tuple(waivers)
+
+
+def _knowledge(plan: Plan, names: Names) -> Knowledge:
+    cohort, clock = plan.cohort, names.clock() if plan.cohort.index else None
+    outcomes = [*(outcome.node for outcome in plan.outcomes), *(model.node.outcome for model in plan.models)]
+    barred = made_of([*outcomes, *filter(None, (cohort.death, cohort.follow_up))], cohort.index)
+    barred |= {outcome.flag for outcome in outcomes if isinstance(outcome, Given)}
+    birth = None
+    with names.program.faults.noting():
+        birth = names.time("birth", Span(names.program.documents[0], 0, 0))
+    return Knowledge(clock, [birth] if birth else [], barred)
+
+
+def _predictors(plan: Plan, names: Names) -> Iterator[_Subject]:
+    """Every feature, since a data set is made to be modelled, and every variable of a model."""
+    definitions, seen = names.program.definitions, set()
+    modelled = {v.node.value for model in plan.models for term in model.terms for v in term}
+    for feature in plan.features:
+        if plan.cohort.index or feature.node in modelled:
+            seen.add(feature.node)
+            span = definitions[feature.name].expression.span
+            yield _Subject(f"`{feature.name}`", feature.node, span, f"lookahead({feature.name})")
+    for model in plan.models:
+        for variable in (variable for term in model.terms for variable in term):
+            if (value := variable.node.value) not in seen:
+                seen.add(value)
+                span = _written(names, value, definitions[model.name].expression.span)
+                yield _Subject(f"`{variable.name}`", value, span, f"lookahead({plan.name_of(value) or 'its name'})")
+
+
+def _selections(plan: Plan, names: Names) -> Iterator[_Subject]:
+    if plan.cohort.index is None:
+        return
+    rules = [rule for rule in plan.cohort.rules if not rule.automatic]
+    for rule, written in zip(rules, names.program.rules, strict=True):
+        yield _Subject(f'the rule "{rule.label}"', rule.rule.condition, written.condition.span, "future_selection()")
+    for step in (*plan.models, *plan.validations):
+        for option in step.node.options.values():
+            if isinstance(option, Value):
+                span = _written(names, option, names.program.definitions[step.name].expression.span)
+                yield _Subject(f"the choice of rows for `{step.name}`", option, span, "future_selection()")
+
+
+def _waived_predictors(
+    waiver: syntax.Waiver, names: Names, known: Knowledge, predictors: list[_Subject], is_whole: bool
+) -> list[Node]:
+    if not waiver.names:
+        hint = "name what it permits: allow lookahead(sodium), or lookahead(features) for all"
+        raise refusal("this `lookahead` waiver names nothing", hint, span=waiver.span)
+    leaking = [predictor.value for predictor in predictors if known.leak(predictor.value)]
+    subjects: list[Node] = []
+    for name in waiver.names:
+        if name.name == "features" and not names.has("features"):
+            subjects += leaking
+            continue
+        meaning = names.meaning(name.name, name.span)
+        node = meaning.node if isinstance(meaning, Streamed) else meaning
+        if not isinstance(meaning, Value | Streamed):
+            raise mismatch("a feature", meaning, name.span, "name the predictor that is not known at the index")
+        if is_whole and not (node in walk(leaking) and (isinstance(meaning, Streamed) or known.leak(meaning))):
+            message = f"the `lookahead` waiver for `{name.name}` permits nothing"
+            raise refusal(message, "remove it: no predictor needs it", span=name.span)
+        subjects.append(node)
+    return subjects
+
+
+def _written(names: Names, node: Node, around: Span) -> Span:
+    """Where a node was written: within `around` if it was there, else at its longest, which is its definition."""
+    spans = names.spans.get(node, [])
+    inside = [s for s in spans if s.document is around.document and around.start <= s.start and s.end <= around.end]
+    return max(inside or spans or [around], key=lambda span: span.end - span.start)
+
+
+def _report(subject: _Subject, leak: Leak, plan: Plan, names: Names) -> None:
+    culprit = next((node for node in leak.within if node in names.spans), subject.value)
+    span = _written(names, culprit, subject.span)
+    cause, repair = _explained(leak, plan.name_of(leak.node) or shortened(span), names, span)
+    message = f"{subject.title} is not known at the index"
+    if subject.title == "the index":
+        message = "the index depends on what happens later"
+    names.program.faults.error(
+        message, repair, f'or waive it: allow {subject.waive} because "..."', span=span, cause=cause
+    )
+
+
+def _explained(leak: Leak, name: str, names: Names, span: Span) -> tuple[str, str]:
+    """The cause and the repair."""
+    match leak.cause:
+        case Cause.NO_WINDOW:
+            assert isinstance(leak.node, Reduce)
+            stream = shortened(_written(names, leak.node.stream, span))
+            windowed = f"{stream[:-1]}, time <= index]" if stream.endswith("]") else f"{stream}[time <= index]"
+            return "reads every event, even one from after the prediction", f"add a window: {windowed}"
+        case Cause.LATE_WINDOW:
+            return "its window may end after the prediction", "end the window by the index: [..., time <= index]"
+        case Cause.SAME_DAY:
+            cause = "the index has a time of day, and an event dated that day may have come after it"
+            return cause, "leave that day out: [..., time < index]"
+        case Cause.DATE_AHEAD:
+            repair = f"use it only once it has come: {name} <= index & !missing({name})"
+            return f"`{name}` may lie after the prediction, and so may its being missing", repair
+        case Cause.OF_THE_OUTCOME:
+            return f"an outcome, `death` or `follow_up` is made of `{name}`", "leave it out"
+        case Cause.LATE_COLUMN if isinstance(leak.node, EventColumn) and leak.node.column.known is None:
+            repair = f'say when it is known: {name} = {leak.node.type}(known = "time"), or known = "end"'
+            return f"`{name}` may be filled in only when its event ends", repair
+        case Cause.LATE_COLUMN:
+            return "this is known only when its event ends", "add a window that ends by the index: [time <= index]"
+        case Cause.LATER_EVENTS:
+            return "only later records can settle this", "use a time that is known when it comes: first(stream)$time"

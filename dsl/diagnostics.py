@@ -57,8 +57,7 @@ class Diagnostic:
         elif self.cause:
             lines.append(f"  │  {self.cause}")
         lines += [f"  = {hint}" for hint in self.hints]
-        # A study or a data file must not be able to steer the terminal.
-        return "\n".join("".join(c if c.isprintable() else "\ufffd" for c in line.rstrip("\r")) for line in lines)
+        return "\n".join(map(printable, lines))
 
 
 class StudyError(Exception):
@@ -82,3 +81,8 @@ def did_you_mean(name: str, candidates: Iterable[str]) -> str:
     by_folded = {candidate.casefold(): candidate for candidate in sorted(candidates)}
     nearest = difflib.get_close_matches(name.casefold(), by_folded, n=1, cutoff=0.65)
     return f"did you mean `{by_folded[nearest[0]]}`?" if nearest else ""
+
+
+def printable(line: str) -> str:
+    """A study or a data file must not be able to steer the terminal."""
+    return "".join(c if c.isprintable() else " " if c.isspace() else "\ufffd" for c in line).rstrip()

@@ -1,6 +1,7 @@
 """A plan as JSON: a list of records, each after those that it refers to, so that shared parts are stored once."""
 
 import json
+from pathlib import Path
 from typing import Any
 
 from ...dsl.diagnostics import refusal
@@ -8,6 +9,15 @@ from .node import Node, Record
 from .study import Plan
 
 FORMAT = 1
+
+
+def save_plan(plan: Plan, path: Path) -> None:
+    try:
+        path.write_text(plan_to_json(plan), encoding="utf-8")
+    except OSError as error:
+        raise refusal(
+            f"cannot write {path}: {error.strerror}", "check its folder, permissions and free space"
+        ) from None
 
 
 def plan_to_json(plan: Plan) -> str:

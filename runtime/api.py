@@ -1,0 +1,79 @@
+"""The Python interface."""
+
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import date, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..compiler import open_study
+from ..compiler.plan import Plan
+from .context import Context
+from .execution import execute, usable_cores
+from .folder import building
+from .sources import Data
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True)
+class Run:
+    """The results of a study. Each of `tables` is an attribute too: `run.metrics`, `run.coefficients`."""
+
+    plan: Plan = field(repr=False)
+    tables: dict[str, "pd.DataFrame"] = field(repr=False)  # as released, under the study's disclosure policy
+    private: dict[str, "pd.DataFrame"] = field(repr=False)  # nothing hidden; also `dataset` and `predictions`
+    report: Path | None
+
+    def __getattr__(self, name: str) -> "pd.DataFrame":
+        tables = vars(self).get("private", {}) | vars(self).get("tables", {})
+        if name not in tables:
+            raise AttributeError(f"this run has no table {name!r}; it has {', '.join(tables)}")
+        return tables[name]
+
+
+def run(
+    study: str | Path | Plan,
+    data: Data | None = None,
+    *,
+    out: str | Path | None = None,
+    params: Mapping[str, object] | None = None,
+    jobs: int | None = None,
+) -> Run:
+    """Runs a study file, a shipped study or a compiled plan. Raises `StudyError` if it or its data are at fault.
+
+    `data` replaces the study's `root`: a folder, or a dictionary from each table's source to a frame or a path.
+    With `out`, the run folder is kept there. A text among `params` is read as the study would read it: "4w".
+    """
+    import pandas as pd
+
+    if isinstance(study, Plan):
+        if params:
+            raise ValueError("a compiled plan's params are fixed")
+        plan = study
+    else:
+        compiled = open_study(study, {name: _spelt(value) for name, value in (params or {}).items()})
+        for warning in compiled.warnings:
+            warnings.warn(str(warning), stacklevel=2)
+        plan = compiled.plan
+    with building(Path(out) if out else None) as folder:
+        written = execute(Context(plan, jobs or usable_cores()), data, folder)
+        private = {name: table.to_pandas() for name, table in written.private_tables.items()}
+        private |= {path.stem: pd.read_parquet(path) for path in sorted((folder / "private").glob("*.parquet"))}
+    tables = {name: table.to_pandas() for name, table in written.tables.items()}
+    return Run(plan, tables, private, Path(out, "report.html") if out else None)
+
+
+def _spelt(value: object) -> str:
+    match value:
+        case bool():
+            return str(value).lower()
+        case datetime():
+            return value.isoformat(timespec="seconds")
+        case date():
+            return value.isoformat()
+        case list() | tuple():
+            return f"[{', '.join(map(_spelt, value))}]"
+    return str(value)

@@ -1,0 +1,101 @@
+"""A run folder appears whole or not at all."""
+
+import json
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from ..compiler import refusal
+
+MANIFEST = "manifest.json"
+_LOCK, _NEW, _PREVIOUS = "lock", "new", "previous"
+
+
+@contextmanager
+def building(out: Path | None) -> Iterator[Path]:
+    """A folder to write in, which takes the place of `out` if all goes well. With no `out`, it is removed."""
+    try:
+        if out is None:
+            with tempfile.TemporaryDirectory(prefix="prespec-") as scratch:
+                yield _prepared(Path(scratch))
+        else:
+            with _locked_sibling(out := out.resolve()) as partial:
+                _check_is_ours(out)
+                yield _prepared(partial / _NEW)
+                _swap(partial, out)
+    except OSError as error:
+        place = error.filename or out or "the temporary folder"
+        raise refusal(
+            f"cannot use {place}: {error.strerror or error}", "check its permissions and free space"
+        ) from None
+
+
+def files_in(folder: Path) -> list[str]:
+    return sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if not path.is_dir())
+
+
+def _prepared(folder: Path) -> Path:
+    folder.mkdir(exist_ok=True)
+    (folder / "private").mkdir(mode=0o700)
+    return folder
+
+
+@contextmanager
+def _locked_sibling(out: Path) -> Iterator[Path]:
+    partial = out.with_name(f"{out.name}.partial")
+    if partial.exists() and not {entry.name for entry in partial.iterdir()} <= {_LOCK, _NEW, _PREVIOUS}:
+        raise refusal(f"{partial} is in the way, and prespec did not write it", "move it, or choose another --out")
+    partial.parent.mkdir(parents=True, exist_ok=True)
+    partial.mkdir(exist_ok=True, mode=0o700)
+    try:
+        lock = FileLock(partial / _LOCK).acquire(blocking=False)
+    except Timeout:
+        raise refusal(f"another run is writing {out}", "wait for it, or choose another --out") from None
+    try:
+        with lock:
+            _recover(partial, out)
+            try:
+                yield partial
+            finally:
+                _recover(partial, out)
+    finally:
+        if not (partial / _PREVIOUS).exists():
+            shutil.rmtree(partial, ignore_errors=True)
+
+
+def _recover(partial: Path, out: Path) -> None:
+    """Puts back the previous results if a swap was cut short, and clears the rest away."""
+    if (partial / _PREVIOUS).exists() and not out.exists():
+        (partial / _PREVIOUS).rename(out)
+    for name in (_NEW, _PREVIOUS):
+        if (partial / name).exists():
+            shutil.rmtree(partial / name)
+
+
+def _check_is_ours(out: Path) -> None:
+    if out.exists() and (not out.is_dir() or (any(out.iterdir()) and _written_before(out) is None)):
+        raise refusal(f"{out} exists, and is not a run folder", "choose a new or empty folder for --out")
+
+
+def _written_before(out: Path) -> set[str] | None:
+    try:
+        manifest = json.loads((out / MANIFEST).read_bytes())
+        return {MANIFEST, *manifest["files"]} if "prespec" in manifest["versions"] else None
+    except (FileNotFoundError, ValueError, KeyError, TypeError):
+        return None
+
+
+def _swap(partial: Path, out: Path) -> None:
+    new = partial / _NEW
+    if out.exists():
+        for name in sorted(set(files_in(out)) - (_written_before(out) or set())):
+            if (new / name).exists():
+                raise refusal(f"{out / name} would be overwritten, and prespec did not write it", "move it away")
+            (new / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy2(out / name, new / name, follow_symlinks=False)
+        out.rename(partial / _PREVIOUS)
+    new.rename(out)

@@ -1,0 +1,43 @@
+"""What a run was made from."""
+
+import json
+import platform
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+
+from ..compiler.plan import Plan
+from .folder import MANIFEST, files_in
+
+FORMAT = 1
+_PACKAGES = ("prespec", "numba", "numpy", "polars", "pyarrow", "scipy")
+
+
+class Manifest:
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        self._started = datetime.now(UTC)
+        self._seconds: dict[str, float] = {}
+
+    @contextmanager
+    def timing(self, step: str) -> Iterator[None]:
+        start = time.perf_counter()
+        yield
+        self._seconds[step] = round(time.perf_counter() - start, 3)
+
+    def write(self, folder: Path, inputs: dict[str, str]) -> None:
+        """Last of all, since it lists the folder's files."""
+        manifest = {
+            "format": FORMAT,
+            "plan": self._plan.digest,
+            "seed": self._plan.seed,
+            "inputs": inputs,
+            "versions": {"python": platform.python_version()} | {name: version(name) for name in _PACKAGES},
+            "started": self._started.isoformat(timespec="seconds"),
+            "seconds": self._seconds,
+            "files": files_in(folder),
+        }
+        (folder / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")
