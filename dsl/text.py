@@ -1,12 +1,16 @@
 """Bytes as text, however they were saved."""
 
+import math
 import unicodedata
 from pathlib import Path
 
+from charset_normalizer import from_bytes
+
 from .diagnostics import StudyError, refusal
 
-# A few accented letters cannot tell one single-byte code page from another, so only the usual one is offered.
-ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+# In order of preference. The look of a few accented letters cannot tell code pages apart, nor one from UTF-8, so it is
+# given no say. UTF-16 needs its byte order mark.
+ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252"]
 
 
 def read_text(path: str | Path) -> str:
@@ -26,16 +30,14 @@ def decode(content: bytes, place: str | Path) -> str:
 
 
 def encoding_of(content: bytes, place: str | Path) -> str:
-    from charset_normalizer import from_bytes  # 30 ms, which a command that reads no text need not spend
-
-    match = from_bytes(content, cp_isolation=ENCODINGS, threshold=1.0, preemptive_behaviour=False).best()
-    if match is None:
+    matches = from_bytes(content, cp_isolation=ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
+    if not matches:
         raise not_text(place)
-    return match.encoding
+    return min((match.encoding for match in matches), key=ENCODINGS.index)
 
 
 def not_text(place: str | Path) -> StudyError:
-    return refusal(f"{place} is not text in UTF-8, UTF-16 or Windows-1252", "save it as plain text in UTF-8")
+    return refusal(f"{place} is not text in UTF-8, UTF-16 or Windows-1252", "save it as plain UTF-8, with no NUL bytes")
 
 
 def unreadable(place: str | Path, error: Exception) -> StudyError:

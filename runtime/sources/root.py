@@ -23,8 +23,8 @@ from .table import Field, Rows
 if TYPE_CHECKING:
     import pandas as pd
 
-_Tables: TypeAlias = "Mapping[str, pd.DataFrame | pl.DataFrame | Path | str]"
-Data: TypeAlias = "str | Path | Synthetic | _Tables"
+_Tables: TypeAlias = Mapping[str, "pd.DataFrame | pl.DataFrame | Path | str"]
+Data: TypeAlias = str | Path | Synthetic | _Tables
 
 _LENGTH = Column(header="", type=Type.FLAG)
 

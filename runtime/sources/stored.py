@@ -25,7 +25,7 @@ class Stored(Protocol):
         ...
 
     def batches(self, headers: Sequence[str], repetitive: Collection[str]) -> Iterator[Callable[[], Batch]]:
-        """Readers of its rows, in order, to be called from any thread. `repetitive` columns are best as dictionaries."""
+        """Readers of its rows, in order, for any thread. `repetitive` columns are best as dictionaries."""
         ...
 
 

@@ -1,5 +1,6 @@
 """Delimited text files, cut between rows into blocks that any thread can parse."""
 
+import codecs
 import gzip
 import io
 import re
@@ -18,7 +19,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from ...compiler.delimited import HEADER_WITHIN, Layout, Row, data_rows, find_layout, position_of
-from ...dsl.text import decode, encoding_of, unreadable
+from ...dsl.text import decode, unreadable
 from .stored import Batch, whole
 
 BLOCK_BYTES = 2**24
@@ -99,19 +100,18 @@ class TextFile:
         return block.content if plain else decode(block.content, self.path).encode()
 
     @cached_property
-    def _wide_encoding(self) -> str | None:
+    def _is_utf16(self) -> bool:
         with self._open_bytes() as file:
-            encoding = encoding_of(file.read(4096), self.path)
-        return encoding if encoding.startswith("utf_16") else None
+            return file.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
     @contextmanager
     def _open(self) -> Iterator[Callable[[int], bytes]]:
         """Reads so many characters, recoding UTF-16 so that a line end is always the same byte."""
         with self._open_bytes() as file:
-            if self._wide_encoding is None:
+            if not self._is_utf16:
                 yield file.read
             else:
-                with io.TextIOWrapper(file, self._wide_encoding, newline="") as text:
+                with io.TextIOWrapper(file, "utf_16", newline="") as text:
                     yield lambda size: text.read(size).encode()
 
     @contextmanager

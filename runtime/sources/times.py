@@ -4,6 +4,7 @@ from datetime import date
 
 import polars as pl
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from ...compiler import refusal
 from ...compiler.plan import Column, Type
@@ -40,28 +41,35 @@ _FIRST_DAY, _LAST_DAY = ((day - date(1970, 1, 1)).days for day in (date.min, dat
 
 
 def as_times(cells: pa.Array, column: Column, witness: Witness) -> pl.Series:
-    values = _from_text(cells, column, witness) if is_text(cells) else _from_typed(pl.Series(cells), column)
+    values = _from_text(cells, column, witness) if is_text(cells) else _from_stored(cells, column)
     values = _without_sentinels(values, column)
     days = values.cast(pl.Date).to_physical()
     refuse_any(~days.is_between(_FIRST_DAY, _LAST_DAY), "is outside the years 1 to 9999", "correct or empty it")
     return values
 
 
-def _from_typed(values: pl.Series, column: Column) -> pl.Series:
-    if isinstance(values.dtype, pl.Datetime) and values.dtype.time_zone:
-        local = values.dt.replace_time_zone(None)
-        if column.type is Type.DATE:
-            return local.cast(pl.Date)
-        values = blanked(values, _without_sentinels(local.cast(_dtype(column)), column).is_null())
-        values = values.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
-    return values.cast(_dtype(column))
+def _from_stored(cells: pa.Array, column: Column) -> pl.Series:
+    if not pa.types.is_timestamp(cells.type) or cells.type.tz is None:
+        return pl.Series(cells).cast(_dtype(column))
+    local = _wall_clock(cells).cast(_dtype(column))
+    if column.type is Type.DATE:
+        return local
+    utc = pl.Series(cells.cast(pa.timestamp(cells.type.unit))).cast(_dtype(column))
+    return blanked(utc, _without_sentinels(local, column).is_null())
+
+
+def _wall_clock(cells: pa.Array) -> pl.Series:
+    """Polars knows only whole-hour offsets, and Arrow knows named zones only from the machine's own database."""
+    if cells.type.tz.startswith(("+", "-")):
+        return pl.Series(pc.call_function("local_timestamp", [cells]))
+    return pl.Series(cells).dt.replace_time_zone(None)
 
 
 def _from_text(cells: pa.Array, column: Column, witness: Witness) -> pl.Series:
     if column.format is None:
         kinds = [pa.date32(), pa.timestamp("us")] + [pa.timestamp("us", "UTC")] * (column.type is Type.DATETIME)
         if (plain := cast_plain(cells, column, *kinds)) is not None:
-            return _from_typed(plain, column)
+            return plain.cast(_dtype(column))
 
     def parse(entries: pa.Array) -> pl.Series:
         return _parse(tidied(pl.Series(entries), column), column, witness)
