@@ -91,9 +91,9 @@ class _Expansion:
                 meaning = names.defined(definition)
             except UnboundName:
                 continue  # a window, or a fault that is reported where it stands
-            if isinstance(meaning, Value) and not meaning.type.is_time and as_outcome(meaning) != self.outcome:
-                if not isinstance(meaning, Constant):
-                    terms.append((Named[Variable](name=definition.name, node=Variable(value=meaning)),))
+            varies = isinstance(meaning, Value) and not isinstance(meaning, Constant)
+            if varies and not meaning.type.is_time and as_outcome(meaning) != self.outcome:
+                terms.append((Named[Variable](name=definition.name, node=Variable(value=meaning)),))
         return terms
 
     def _raised(self, terms: Terms, step: syntax.Binary) -> Terms:

@@ -11,7 +11,7 @@ from .timing import Clock, holds_nothing
 def filtered(stream: Stream, flags: Iterable[Value], clock: Clock | None, span: Span) -> Filter:
     earlier = stream if isinstance(stream, Filter) else Filter(stream=stream)
     conditions, starts, ends = list(earlier.conditions), list(earlier.starts), list(earlier.ends)
-    for flag in (part for flag in flags for part in arguments_of(flag, "and") or (flag,)):
+    for flag in (part for whole in flags for part in arguments_of(whole, "and") or (whole,)):
         start, end = _bound(flag, 1), _bound(flag, 0)
         starts += [start] if start else []
         ends += [end] if end else []

@@ -36,7 +36,7 @@ class Run:
 
 def run(
     study: str | Path | Plan,
-    data: Data | None = None,
+    data: "Data | None" = None,
     *,
     out: str | Path | None = None,
     params: Mapping[str, object] | None = None,

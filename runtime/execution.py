@@ -19,7 +19,7 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def root_of(plan: Plan, data: Data | None) -> Root:
+def root_of(plan: Plan, data: "Data | None") -> Root:
     if not plan.cohort.population:
         raise refusal("the study declares no table", 'add one: data { patients = table("patients", id = "id") }')
     if (place := plan.root if data is None else data) is None:
@@ -27,7 +27,7 @@ def root_of(plan: Plan, data: Data | None) -> Root:
     return open_root(place)
 
 
-def execute(context: Context, data: Data | None, folder: Path) -> report.Written:
+def execute(context: Context, data: "Data | None", folder: Path) -> report.Written:
     plan, manifest = context.plan, Manifest(context.plan)
     root = root_of(plan, data)
     with manifest.timing("extraction"):
