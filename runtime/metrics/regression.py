@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -132,7 +133,8 @@ def _on_pseudo_values(sample: TimeSample, status: Status, columns: Floats) -> Li
         return design * (roots * np.exp(predictor - np.exp(predictor)))[:, None]
 
     start = np.append(np.log(-np.log1p(-risk)), np.zeros(design.shape[1] - 1))
-    found = least_squares(residuals, start, slopes, x_scale="jac", ftol=1e-14, xtol=1e-12, gtol=1e-12, max_nfev=200)
+    options: dict[str, Any] = {"jac": slopes, "x_scale": "jac", "ftol": 1e-14, "xtol": 1e-12, "gtol": 1e-12}
+    found = least_squares(residuals, start, max_nfev=200, **options)
     information = found.jac.T @ found.jac
     finite = found.success and np.linalg.cond(information) < 1e13 and found.cost > 1e-9
     coefficients, influences = np.zeros(len(aliased)), None

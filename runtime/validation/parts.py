@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from ..dataset import Mask
+from ..extraction.output import _stored
 from ..metrics import Evaluation, curves_table, metrics_table
 from ..models.interface import Fit, Prediction
 from ..notices import Notice
@@ -44,7 +45,9 @@ def _predictions(subject: Subject, prediction: Prediction) -> pl.DataFrame:
     dataset, rows = subject.dataset, np.flatnonzero(~np.isnan(prediction.score))
     nothing = pl.lit(None, pl.Float64)
     scored = pl.DataFrame({"id": dataset.ids.gather(dataset.patient[rows]), "score": prediction.score[rows]})
-    scored = scored.with_columns(index=nothing if dataset.index is None else pl.Series(dataset.index[rows]))
+    index = subject.context.plan.cohort.index
+    moments = nothing if index is None or dataset.index is None else _stored(dataset.index[rows], index.type)
+    scored = scored.with_columns(index=moments)
     if prediction.risks is None or not subject.horizons:
         return scored.with_columns(horizon=nothing, risk=nothing)
     return pl.concat(

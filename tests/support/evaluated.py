@@ -1,7 +1,6 @@
 """Figures for plain arrays."""
 
 import numpy as np
-
 from prespec.compiler.plan import ReportSettings
 from prespec.runtime.dataset import Flags, Times
 from prespec.runtime.metrics import Evaluation, Predicted, metrics_table, sample_of

@@ -3,7 +3,6 @@ import polars as pl
 import pytest
 from evaluated import evaluation, figures, flags, invented
 from lifelines import KaplanMeierFitter
-
 from prespec.runtime.metrics import curves_table
 
 

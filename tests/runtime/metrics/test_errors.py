@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from evaluated import evaluation, figures, invented
-
 from prespec.runtime.dataset import Flags
 
 KINDS = ["flag", "time", "competing"]

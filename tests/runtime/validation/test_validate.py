@@ -3,12 +3,11 @@ import polars as pl
 import pytest
 import statsmodels.api as sm
 from polars.testing import assert_frame_equal
-from sklearn.metrics import brier_score_loss, roc_auc_score
-
 from prespec.compiler import StudyError, compile_text
 from prespec.runtime.context import Context
 from prespec.runtime.dataset import Dataset, Flags, Times
 from prespec.runtime.validation import validate, values_needed
+from sklearn.metrics import brier_score_loss, roc_auc_score
 
 STUDY = """study "Invented" {{}}
 data {{ patients = table("patients", x = number, z = number, away = flag, late = flag, ill = flag, years = number) }}
@@ -93,10 +92,8 @@ def test_development_rows_are_those_that_no_plan_holds_out(study):
     plans = "a = external(away)  b = external(late)  c = apparent()  d = apparent(on = away, models = [binary])"
     validated = validate(*study(plans, f"{BINARY}  {HAZARD}"))
     sizes = validated.metrics.filter(metric="n", model="binary").select("plan", "part", "estimate").rows()
-    assert sizes == [("a", "train", 120), ("a", "test", 80), ("b", "train", 120), ("b", "test", 40)] + [
-        ("c", "train", 120),
-        ("d", "train", 80),
-    ]
+    assert sizes[:4] == [("a", "train", 120), ("a", "test", 80), ("b", "train", 120), ("b", "test", 40)]
+    assert sizes[4:] == [("c", "train", 120), ("d", "train", 80)]
     assert figure(validated, plan="d", metric="cal_slope")["estimate"] == pytest.approx(1)
     assert validated.metrics.filter(plan="d", model="hazard").is_empty()
     assert {name: int(parts["train"].sum()) for name, parts in validated.parts.items()} == {"a": 120, "b": 120}
