@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 
@@ -103,7 +102,7 @@ class Design:
         factors = tuple(v for v in variables if v.digest in self.learned.factors)
         numbers = tuple(v for v in variables if v.digest in self.learned.numbers)
         # R's rule: a factor loses its reference only if the term without it is in the model.
-        contrasts = tuple(frozenset(variables) - {factor} in self._margins for factor in factors)
+        contrasts = tuple(frozenset(variables).difference([factor]) in self._margins for factor in factors)
         levels = [len(self.learned.factors[f.digest].levels) - c for f, c in zip(factors, contrasts, strict=True)]
         widths = [self.learned.numbers[number.digest].width for number in numbers]
         return Block(factors, numbers, contrasts, (*levels, *widths), self.width)
@@ -111,13 +110,13 @@ class Design:
     def level_codes(self, factor: Variable, rows: Positions) -> Codes:
         return self.learned.factors[factor.digest].encode(self.predictors.levels(factor.value), rows)
 
-    def _encoders(self, rows: Positions) -> tuple[Callable[[Variable], Codes], Callable[[Block], Floats]]:
-        """For these rows, a factor's codes and the products of a block's numbers. No variable is encoded twice."""
+    def _encoders(self, rows: Positions) -> tuple[dict[Variable, Codes], Callable[[Block], Floats]]:
+        """For these rows, each factor's codes and the products of a block's numbers. No variable is encoded twice."""
 
         def basis(number: Variable) -> Floats:
             return self.learned.numbers[number.digest].encode(self.predictors.numbers(number.value), rows)
 
-        interacting = {number for block in self.blocks if len(block.variables) > 1 for number in block.numbers}
+        interacting = in_hash_order(n for block in self.blocks if len(block.variables) > 1 for n in block.numbers)
         shared = {number: basis(number) for number in interacting}
 
         def products(block: Block) -> Floats:
@@ -127,7 +126,7 @@ class Design:
                 product = (product[:, None] * other).reshape(len(product) * len(other), len(rows))
             return product
 
-        return cache(lambda factor: self.level_codes(factor, rows)), products
+        return {v: self.level_codes(v, rows) for v in self.variables if v.digest in self.learned.factors}, products
 
     def matrix(self, rows: Positions) -> Matrix:
         """Of training rows: each of their levels has a place."""
@@ -145,7 +144,7 @@ class Design:
             if not block.factors:
                 dense[place : (place := place + block.depth)] = products(block)
                 continue
-            cell, present = _cells(block, [codes(factor) for factor in block.factors])
+            cell, present = _cells(block, [codes[factor] for factor in block.factors])
             if block.is_dense:
                 np.multiply(products(block), present, out=dense[place : (place := place + block.depth)])
                 continue
@@ -164,13 +163,12 @@ class Design:
             if not block.factors:
                 total += np.dot(table, products(block))
                 continue
-            cell = codes(block.factors[0])
+            cell = codes[block.factors[0]]
             for factor, size in zip(block.factors[1:], table.shape[1:], strict=False):
-                cell = cell * size + codes(factor)
+                cell = cell * size + codes[factor]
             weights = table.reshape(-1, block.depth).take(cell, axis=0)
             total += np.einsum("rc,cr->r", weights, products(block)) if block.numbers else weights[:, 0]
-        factors = {v: self.learned.factors[v.digest] for v in self.variables if v.digest in self.learned.factors}
-        unseen = {factor: codes(factor) == len(encoding.levels) for factor, encoding in factors.items()}
+        unseen = {factor: code == len(self.learned.factors[factor.digest].levels) for factor, code in codes.items()}
         return total, {factor: where for factor, where in unseen.items() if where.any()}
 
     def _by_level(self, block: Block, coefficients: Floats) -> Floats:

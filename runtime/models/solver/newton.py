@@ -20,9 +20,23 @@ _FIRST_REACH = 5.0  # the most that the first step may move a row's predictor
 class Maximum:
     coefficients: Floats  # 0 where aliased; far out where infinite
     covariance: Floats  # 0 where aliased
+    first_covariance: Floats  # where the search began
     aliased: Mask
-    infinite: Mask
     converged: bool
+    escape: Floats | None  # if the maximum is at infinity, the next step towards it
+
+    @property
+    def infinite(self) -> Mask:
+        """The coefficients that are still moving, or of which the limit leaves no information."""
+        if self.escape is None:
+            return np.zeros_like(self.aliased)
+        first = self.first_covariance.diagonal()
+        return (self.escape**2 > 1e-5 * first) | (np.abs(self.covariance.diagonal()) > 1e4 * first)
+
+    def transformed(self, by: Floats) -> "Maximum":
+        covariance, first = (by @ matrix @ by.T for matrix in (self.covariance, self.first_covariance))
+        escape = None if self.escape is None else by @ self.escape
+        return Maximum(by @ self.coefficients, covariance, first, self.aliased, self.converged, escape)
 
 
 def maximise(matrix: Matrix, likelihood: Likelihood, start: Floats, roughly: bool = False) -> Maximum:
@@ -67,7 +81,7 @@ class _Search:
         if start[~self.free].any():
             self._begin(start * self.free)
         self.covariance = _inverse(self.here.information, self.free)
-        self.first_variances = self.covariance.diagonal()
+        self.first_covariance = self.covariance
         self.reach = _FIRST_REACH
 
     def _begin(self, start: Floats) -> None:
@@ -85,7 +99,7 @@ class _Search:
         noise = 1e-9 + 1e-12 * abs(self.here.value)
         if abs(gain) < noise and largest > 0.1:
             # Predictions still move while the likelihood no longer does: its maximum is at infinity.
-            return self._at_limit(step)
+            return self.result(converged=True, escape=step)
         share = min(1.0, self.reach / largest)
         self.reach *= 2 if share < 1 else 1
         for _ in range(_HALVINGS):
@@ -93,7 +107,7 @@ class _Search:
             there = self.likelihood.expand(self.matrix, predictor)
             if not np.isfinite(there.value + there.information.sum()):
                 if np.ptp(self.predictor) > 200:  # risks so far apart that floating point can go no further
-                    return self._at_limit(step)
+                    return self.result(converged=True, escape=step)
             elif there.value > self.here.value - noise:
                 self.coefficients, self.predictor, self.here = self.coefficients + share * step, predictor, there
                 self.covariance = _inverse(there.information, self.free)
@@ -101,13 +115,8 @@ class _Search:
             share /= 2
         return self.result(converged=False)
 
-    def _at_limit(self, step: Floats) -> Maximum:
-        unbounded = np.abs(self.covariance.diagonal()) > 1e4 * self.first_variances
-        moving = step**2 > 1e-5 * self.first_variances
-        return Maximum(self.coefficients, self.covariance, ~self.free, self.free & (unbounded | moving), True)
-
-    def result(self, converged: bool) -> Maximum:
-        return Maximum(self.coefficients, self.covariance, ~self.free, np.zeros_like(self.free), converged)
+    def result(self, converged: bool, escape: Floats | None = None) -> Maximum:
+        return Maximum(self.coefficients, self.covariance, self.first_covariance, ~self.free, converged, escape)
 
 
 def _independent(quadratic: Quadratic) -> Mask:

@@ -43,7 +43,7 @@ class Solution:
     def _scores(self) -> Iterator[Floats]:
         return self._likelihood.scores(self._centred, self._centred.times(self._centred_coefficients))
 
-    def _changes(self, scores: Iterator[Floats], length: int) -> Floats:
+    def _changes(self, scores: Iterator[np.ndarray], length: int) -> Floats:
         return np.array(list(scores)).reshape(-1, length).T @ self._score_to_change.T
 
 
@@ -66,26 +66,18 @@ def solve(
         uncentre[0] -= means
     centred = matrix.minus(means)
     found = _find(centred, likelihood, intercept, eventless, errors)
-    solution = Solution(
-        np.where(eventless, _LIMIT, uncentre @ found.coefficients),
-        uncentre @ found.covariance @ uncentre.T,
-        found.aliased & ~eventless,
-        found.infinite | eventless,
-        found.converged,
+    plain = found.transformed(uncentre) if intercept else found
+    return Solution(
+        np.where(eventless, _LIMIT, plain.coefficients),
+        plain.covariance,
+        plain.aliased & ~eventless,
+        plain.infinite | eventless,
+        plain.converged,
         centred,
         likelihood,
         found.coefficients,
         uncentre @ found.covariance,
     )
-    return _judge_intercept(solution, found.covariance, means) if intercept and found.infinite.any() else solution
-
-
-def _judge_intercept(solution: Solution, centred_covariance: Floats, means: Floats) -> Solution:
-    """Centring lends the intercept the infinite coefficients' variance. It is finite if uncentring takes that back."""
-    lent = max(centred_covariance[0, 0], (means**2 * centred_covariance.diagonal()).max())
-    infinite = solution.infinite.copy()
-    infinite[0] = (infinite[0] or means[infinite].any()) and abs(solution.covariance[0, 0]) > max(1e3, 1e-4 * lent)
-    return replace(solution, infinite=infinite)
 
 
 def _eventless(matrix: Matrix, likelihood: Likelihood) -> Mask:
@@ -105,7 +97,7 @@ def _find(matrix: Matrix, likelihood: Likelihood, intercept: bool, set_aside: Ma
         start[0] = np.log(share / (1 - share))
     if len(matrix) >= _WORTH_THINNING:
         rough = maximise(*_thinned(matrix, likelihood), start, roughly=True)
-        if rough.converged and not rough.infinite.any():
+        if rough.converged and rough.escape is None:
             near = approach(matrix, likelihood, rough)
             # What is neither aliased nor infinite in a sample of the rows is neither in all of them.
             if near.converged and not errors and np.array_equal(near.aliased, set_aside):
