@@ -103,7 +103,8 @@ def windows(times: Floats, offsets: Integers, owners: Integers, opens: Floats, c
     found = np.empty((2, len(owners)), np.int64)
     low = high = 0
     for row in range(len(owners)):
-        start, stop = offsets[owners[row]], offsets[owners[row] + 1]
+        owner = int(owners[row])
+        start, stop = offsets[owner], offsets[owner + 1]
         if start < stop and opens[row] < closes[row]:
             low = _seek(times, start, stop, max(low, start), opens[row])
             high = _seek(times, low, stop, max(high, low), closes[row])
@@ -224,15 +225,14 @@ def slide(ranks: Integers, found: Integers, counts: Integers, sums: Integers) ->
     `counts` and `sums` are zeros, one per rank and a power of two above that; with empty `sums` no middle is found.
     """
     results = np.zeros((3, found.shape[1]), np.int64)
-    start = stop = distinct = np.int64(0)
-    enter, leave = np.int64(1), np.int64(-1)
+    start = stop = distinct = 0
     for row in range(found.shape[1]):
         low, high = found[0, row], found[1, row]
         if low < high:
-            distinct += _tally(ranks, start, min(stop, low), leave, counts, sums)
-            distinct += _tally(ranks, max(start, high), stop, leave, counts, sums)
-            distinct += _tally(ranks, low, min(high, start), enter, counts, sums)
-            distinct += _tally(ranks, max(low, stop), high, enter, counts, sums)
+            leaving = (start, min(stop, low), -1), (max(start, high), stop, -1)
+            entering = (low, min(high, start), 1), (max(low, stop), high, 1)
+            for first, beyond, change in leaving + entering:
+                distinct += _tally(ranks, first, beyond, change, counts, sums)
             start, stop = low, high
             results[0, row] = distinct
             results[1, row] = _rank_after(sums, (high - low - 1) >> 1)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import lru_cache
 
 from ...compiler.plan import (
     Call,
@@ -41,8 +40,8 @@ class Query:
     on_pair: Conditions  # for each event in each row's window
 
     def reads_row(self, value: Value) -> bool:
-        """Whether a value of an event differs between the rows that see it."""
-        return _reads_row(value, self.table, self.filter)
+        """Whether a value of an event, or its place among ties, differs between the rows that see it."""
+        return any(_reads_row(read, self.table, self.filter) for read in (value, *tie_breakers(self.table)))
 
 
 @dataclass
@@ -55,6 +54,7 @@ class EventNeeds:
 class Needs:
     tables: dict[Table, set[Column]] = field(default_factory=dict)
     events: dict[Events, EventNeeds] = field(default_factory=dict)
+    queries: dict[Stream, Query] = field(default_factory=dict)
 
 
 def needs_of(roots: Iterable[Node]) -> Needs:
@@ -72,15 +72,14 @@ def needs_of(roots: Iterable[Node]) -> Needs:
 
 
 def _add_use(needs: Needs, stream: Stream, value: Value | None) -> None:
-    query = query_of(stream)
+    query = needs.queries[stream] = _query_of(stream)
     wanted = needs.events.setdefault(query.table, EventNeeds())
     wanted.selections.add(query.on_code)
     for read in (*query.filter.conditions, *([value] if value else [])):
-        wanted.columns |= {leaf.column for leaf in _leaves(read) if isinstance(leaf, EventColumn)}
+        wanted.columns.update(leaf.column for leaf in _leaves(read) if isinstance(leaf, EventColumn))
 
 
-@lru_cache(maxsize=4096)
-def query_of(stream: Stream) -> Query:
+def _query_of(stream: Stream) -> Query:
     whole = stream if isinstance(stream, Filter) else Filter(stream=stream)
     table = whole.stream
     assert isinstance(table, Events)
@@ -96,6 +95,10 @@ def query_of(stream: Stream) -> Query:
             on_event.append(condition)
             on_code += _whatever_the_system(condition)
     return Query(table, whole, *(in_hash_order(group) for group in (on_code, on_event, on_row, on_pair)))
+
+
+def tie_breakers(table: Events) -> list[Role]:
+    return [Role(type=table.roles[name], name=name) for name in ("code", "value") if name in table.roles]
 
 
 def known_only_at_end(leaf: Value, table: Events) -> bool:

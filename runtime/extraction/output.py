@@ -1,32 +1,25 @@
 """The data set as Parquet. A column's type follows from the plan, so that every part has the same."""
 
-from collections import Counter
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
-from ...compiler import refusal
-from ...compiler.plan import DAY, Call, Constant, FlagOutcome, Plan, Reduce, Type, Value
+from ...compiler.plan import DAY, Call, Constant, Plan, Reduce, Type, Value
 from ..dataset import Flags, Texts
 from .shard import Swept
 from .vectors import Vector
 
 
-def require_distinct_names(plan: Plan) -> None:
-    names = ["id", *(["index"] if plan.cohort.index else []), *(feature.name for feature in plan.features)]
-    for outcome in plan.outcomes:
-        is_flag = isinstance(outcome.node, FlagOutcome)
-        names += [outcome.name] if is_flag else [f"{outcome.name}_time", f"{outcome.name}_event"]
-    for name, count in Counter(names).items():
-        if count > 1:
-            raise refusal(
-                f"two columns of the data set would be called `{name}`",
-                "rename the feature: the data set has `id`, `index`, and NAME_time and NAME_event for an outcome",
-            )
+def empty_parts_folder(folder: Path) -> Path:
+    parts = folder / "dataset.parquet"
+    parts.mkdir(parents=True, exist_ok=True)
+    for stale in parts.glob("part-*.parquet"):  # of a run that was stopped
+        stale.unlink()
+    return parts
 
 
-def write_part(path: Path, plan: Plan, ids: pl.Series, swept: Swept) -> None:
+def write_part(folder: Path, number: int, plan: Plan, ids: pl.Series, swept: Swept) -> None:
     columns = {"id": ids.gather(swept.patient).cast(pl.String)}
     if plan.cohort.index and swept.index is not None:
         columns["index"] = _stored(swept.index, plan.cohort.index.type)
@@ -40,7 +33,7 @@ def write_part(path: Path, plan: Plan, ids: pl.Series, swept: Swept) -> None:
             cut = observed.cut(observed.until)
             columns[f"{outcome.name}_time"] = _stored(cut.time, Type.NUMBER)
             columns[f"{outcome.name}_event"] = _blanked(cut.status, cut.time)
-    pl.DataFrame(columns).write_parquet(path, compression="snappy", statistics=False)
+    pl.DataFrame(columns).write_parquet(folder / f"part-{number:05}.parquet", compression="snappy", statistics=False)
 
 
 def _stored(vector: Vector, kind: Type, whole: bool = False) -> pl.Series:

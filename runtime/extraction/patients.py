@@ -92,8 +92,11 @@ def read_table(context: Context, root: Root, table: Table, wanted: set[Column]) 
     pieces = list(read_pieces(context, root, table.source, columns, table.id, convert))
     vectors: dict[Column, Vector] = {}
     for place, column in enumerate(columns):
-        stored = np.concatenate([np.empty(0, np.int32), *(arrays[place] for _, arrays in pieces)])
-        vectors[column] = texts_of(stored, vocabularies[column].words) if column in vocabularies else stored * 1.0
+        parts = [arrays[place] for _, arrays in pieces]
+        if column in vocabularies:
+            vectors[column] = texts_of(np.concatenate([np.empty(0, np.int32), *parts]), vocabularies[column].words)
+        else:
+            vectors[column] = np.concatenate([np.empty(0), *parts])
     ids = _end_to_end([ids for ids, _ in pieces])
     rows = TableRows(
         root.describe(table.source), ids if table.id else pl.int_range(1, len(ids) + 1, eager=True), vectors

@@ -16,8 +16,7 @@ from ..dataset import Dataset, Flags, Floats, Integers, Times
 from ..results import Extracted
 from ..sources.interface import Root
 from .findings import Finding, Findings, notices_of, quality_table
-from .needs import needs_of
-from .output import require_distinct_names, write_part
+from .output import empty_parts_folder, write_part
 from .patients import Patients, by_patient, find_patients, read_table
 from .scan import Blocks, Scanned, scan
 from .shard import Request, Shard, Swept, sweep
@@ -59,20 +58,18 @@ def extract(
 ) -> Extracted:
     """Applies the cohort and writes `dataset.parquet` in the folder. Only `wanted` and the outcomes stay in memory."""
     plan, kept = context.plan, in_hash_order(wanted)
-    require_distinct_names(plan)
     outcomes = in_hash_order([*(o.node for o in plan.outcomes), *(model.node.outcome for model in plan.models)])
     request = Request(plan.cohort, in_hash_order([*kept, *(feature.node for feature in plan.features)]), outcomes)
     tables = _read(context, root, request)
-    if folder:
-        (folder / "dataset.parquet").mkdir(parents=True, exist_ok=True)
+    parts_folder = empty_parts_folder(folder) if folder else None
 
     def work(task: tuple[int, tuple[int, int]]) -> Swept:
         number, blocks = task
         first, shard = tables.shard(*blocks)
         swept = sweep(request, shard)
-        if folder and len(swept.patient):
+        if parts_folder and len(swept.patient):
             ids = tables.patients.ids.slice(first, shard.patients)
-            write_part(folder / "dataset.parquet" / f"part-{number:05}.parquet", plan, ids, swept)
+            write_part(parts_folder, number, plan, ids, swept)
         return replace(swept, patient=swept.patient + first, values={value: swept.values[value] for value in kept})
 
     parts = list(context.map("Extracting", work, list(enumerate(tables.shards(shard_events)))))
@@ -87,9 +84,7 @@ def extract(
 
 
 def _read(context: Context, root: Root, request: Request) -> _Tables:
-    cohort = request.cohort
-    times = [time for time in (cohort.index, cohort.death) if time]
-    needs = needs_of([*times, *(labelled.rule for labelled in cohort.rules), *request.values, *request.outcomes])
+    cohort, needs = request.cohort, request.needs
     listed = in_hash_order([*needs.tables, *(part for part in cohort.population if isinstance(part, Table))])
     read = {table: read_table(context, root, table, needs.tables.get(table, set())) for table in listed}
     patients = find_patients(context, root, read)

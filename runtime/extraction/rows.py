@@ -1,6 +1,7 @@
 """The rows of one shard, and the events that each of them sees."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from ...compiler.plan import DAY, Bound, Constant, Events, Index, PatientColumn, Reduce, Stream, Type, Value
 from ..dataset import Floats, Integers, Mask
 from .kernels import windows
-from .needs import Query, known_only_at_end, query_of
+from .needs import Query, known_only_at_end
 from .scope import Scope
 from .summaries import Windows, summarise
 from .timeline import Chosen, Timeline, compact, offsets_of
@@ -18,25 +19,28 @@ from .vectors import Vector, joined, like, ordinal, significant, take
 PAIRS_AT_ONCE = 1 << 20
 
 
+@dataclass(frozen=True)
+class RowData:
+    """What a shard's rows read."""
+
+    columns: dict[PatientColumn, Vector]
+    timelines: dict[Events, Timeline]
+    queries: dict[Stream, Query]
+
+
 class Rows(Scope):
     """Sorted by patient and then index. A patient may have any number."""
 
-    def __init__(
-        self,
-        columns: dict[PatientColumn, Vector],
-        timelines: dict[Events, Timeline],
-        patient: Integers,
-        index: Floats | None = None,
-    ) -> None:
+    def __init__(self, data: RowData, patient: Integers, index: Floats | None = None) -> None:
         super().__init__(len(patient))
-        self.columns, self.timelines, self.patient, self.index = columns, timelines, patient, index
+        self.data, self.patient, self.index = data, patient, index
         self.disputed: dict[Events, Mask] = {}  # the rows that read tied events that disagree
         self._limits: dict[tuple[tuple[Bound, ...], Type, bool], Floats] = {}
 
     def at(self, positions: Integers) -> "Rows":
         """Some of the rows, with all that is known of them."""
         index = None if self.index is None else self.index[positions]
-        rows = Rows(self.columns, self.timelines, self.patient[positions], index)
+        rows = Rows(self.data, self.patient[positions], index)
         rows.computed = {value: take(vector, positions) for value, vector in self.computed.items()}
         rows.disputed = {table: disputed[positions] for table, disputed in self.disputed.items()}
         return rows
@@ -47,18 +51,18 @@ class Rows(Scope):
                 assert self.index is not None
                 return self.index
             case PatientColumn():
-                return compact(take(self.columns[value], self.patient))
+                return compact(take(self.data.columns[value], self.patient))
             case Reduce():
                 return self._reduced(value)
         return super().compute(value)
 
     def first_time(self, stream: Stream, opens: Floats) -> Floats:
         """The time of each row's first event that is not before `opens`."""
-        parts = self._windows(query_of(stream), None, opens)
+        parts = self._windows(self.data.queries[stream], None, opens)
         return np.concatenate([part.at_edge(part.events.times, last=False) for part in parts])
 
     def _reduced(self, reduce: Reduce) -> Vector:
-        query = query_of(reduce.stream)
+        query = self.data.queries[reduce.stream]
         vectors, done = [], 0
         for part in self._windows(query, reduce.value):
             vector, disputed = summarise(reduce, part)
@@ -70,7 +74,7 @@ class Rows(Scope):
 
     def _windows(self, query: Query, value: Value | None, opens: Floats | None = None) -> Iterator[Windows]:
         """The windows of all rows, in one part unless they must be spelt out event by event."""
-        events = self.timelines[query.table].meeting(query.on_code, query.on_event)
+        events = self.data.timelines[query.table].meeting(query.on_code, query.on_event)
         starts = self._limit(query.filter.starts, query.table.time.type, is_start=True)
         if opens is not None:
             starts = np.maximum(starts, opens)
@@ -82,18 +86,17 @@ class Rows(Scope):
             yield Windows(events, self.patient, found)
             return
         parts = np.cumsum(found[1] - found[0]) // PAIRS_AT_ONCE
-        for start, stop in pairwise([0, *(np.flatnonzero(np.diff(parts)) + 1), self.size]):
+        for start, stop in pairwise([0, *(np.flatnonzero(np.diff(parts)) + 1).tolist(), self.size]):
             yield self._paired(query, events, found[:, start:stop], start)
 
     def _paired(self, query: Query, events: Chosen, found: Integers, first_row: int) -> Windows:
         sizes = found[1] - found[0]
         owner = np.repeat(np.arange(len(sizes)), sizes)
         places = np.arange(len(owner)) + (found[1] - np.cumsum(sizes))[owner]
+        pairs = _Pairs(query, events, places, offsets_of(owner, len(sizes)), self, owner + first_row)
         if query.on_pair:
-            kept = _Pairs(query, events, places, self, owner + first_row).all_true(query.on_pair)
-            owner, places = owner[kept], places[kept]
-        pairs = _Pairs(query, events, places, self, owner + first_row)
-        pairs.times, pairs.offsets = events.times[places], offsets_of(owner, len(sizes))
+            kept = np.flatnonzero(pairs.all_true(query.on_pair))
+            pairs = _Pairs(query, pairs, kept, offsets_of(owner[kept], len(sizes)), self, pairs.row[kept])
         return Windows(pairs, np.arange(len(sizes)), np.stack([pairs.offsets[:-1], pairs.offsets[1:]]))
 
     def _limit(self, bounds: tuple[Bound, ...], kind: Type, is_start: bool) -> Floats:
@@ -118,8 +121,10 @@ def edge_at(times: Floats, kind: Type, by_day: bool, after: bool) -> Floats:
 class _Pairs(Chosen):
     """Events, each as one row sees it."""
 
-    def __init__(self, query: Query, events: Chosen, places: Integers, rows: Rows, row: Integers) -> None:
-        super().__init__(events.table, events.columns, events.positions[places])
+    def __init__(
+        self, query: Query, events: Chosen, places: Integers, offsets: Integers, rows: Rows, row: Integers
+    ) -> None:
+        super().__init__(events, places, offsets)
         self.seen_at, self.rows, self.row = query.filter.seen_at, rows, row
 
     def compute(self, value: Value) -> Vector:

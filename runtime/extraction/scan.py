@@ -39,7 +39,7 @@ class Blocks:
 class Selections:
     """Which sets of conditions each code meets: code `c` has `members[offsets[c + 1] : offsets[c + 2]]`."""
 
-    numbers: dict[Conditions, int]
+    conditions: list[Conditions]
     offsets: Integers
     members: Integers
 
@@ -86,10 +86,10 @@ def scan(context: Context, root: Root, table: Events, needs: EventNeeds, patient
 
 def _selections(needs: EventNeeds, levels: Levels) -> Selections:
     codes = DistinctCodes(levels)
-    numbers = {conditions: number for number, conditions in enumerate(needs.selections - {()})}
-    met = np.array([codes.all_true(conditions) for conditions in numbers]).reshape(len(numbers), codes.size)
+    sets = list(needs.selections - {()})
+    met = np.array([codes.all_true(conditions) for conditions in sets]).reshape(len(sets), codes.size)
     offsets = np.append(0, np.cumsum(met.sum(axis=0), dtype=np.int64))
-    return Selections(numbers, offsets, np.nonzero(met.T)[1].copy())
+    return Selections(sets, offsets, np.nonzero(met.T)[1].copy())
 
 
 class _Scanner:

@@ -2,14 +2,16 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from ...compiler.plan import Cohort, Events, Outcome, PatientColumn, Value
 from ..dataset import Flags, Floats, Integers, Times
 from .findings import Finding, Findings
+from .needs import Needs, needs_of
 from .outcomes import observe
-from .rows import Rows
+from .rows import RowData, Rows
 from .timeline import ShardEvents, Timeline
 from .vectors import Vector
 
@@ -19,6 +21,11 @@ class Request:
     cohort: Cohort
     values: tuple[Value, ...]
     outcomes: tuple[Outcome, ...]
+
+    @cached_property
+    def needs(self) -> Needs:
+        times = [time for time in (self.cohort.index, self.cohort.death) if time]
+        return needs_of([*times, *(labelled.rule for labelled in self.cohort.rules), *self.values, *self.outcomes])
 
     @property
     def steps(self) -> list[str]:
@@ -47,7 +54,7 @@ class Swept:
 def sweep(request: Request, shard: Shard) -> Swept:
     cohort = request.cohort
     timelines = {table: Timeline(table, events, shard.patients) for table, events in shard.events.items()}
-    everyone = Rows(shard.columns, timelines, np.arange(shard.patients))
+    everyone = Rows(RowData(shard.columns, timelines, request.needs.queries), np.arange(shard.patients))
     death = (
         (everyone.numbers(cohort.death), cohort.death.type) if cohort.death and not cohort.death.uses_index else None
     )

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
 from ...compiler.plan import Reduce, Role, Type
 from ..dataset import Floats, Integers, Mask
 from . import kernels
+from .needs import tie_breakers
 from .timeline import Chosen
 from .vectors import Vector, like, ordinal, run_starts, significant
 
@@ -30,7 +31,7 @@ class Windows:
         places = (self.found[1] if last else self.found[0] + 1) * (self.found[1] > self.found[0])
         return np.append(np.nan, values).take(places)
 
-    @cached_property
+    @property
     def instants(self) -> Mask:
         """Which events are the first of their owner at their time. No window parts the events of one instant."""
         starts = np.append(run_starts(self.events.times), True)
@@ -65,7 +66,7 @@ def _among_ties(reduce: Reduce, values: Floats, windows: Windows) -> tuple[Float
         with np.errstate(invalid="ignore"):
             values = _per_run(np.add, np.where(known, values, 0), instants) / _per_run(np.add, known * 1.0, instants)
     else:
-        roles = [ordinal(events.column(role)) for role in (events.table.code, events.table.value) if role]
+        roles = [ordinal(events.vector(role)) for role in tie_breakers(events.table)]
         # Missing comes first: `minimum` keeps it and `fmax` passes over it.
         values = _per_run(np.fmax if last else np.minimum, values, instants | run_starts(events.times, *roles))
     return windows.at_edge(values, last), windows.at_edge(disagree, last) == 1

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -16,7 +15,7 @@ from .needs import Conditions
 from .scan import Selections
 from .scope import Scope
 from .times import comparable
-from .vectors import Vector, ordinal, run_starts, significant, take, without_unused
+from .vectors import Vector, ordinal, run_starts, take, without_unused
 
 
 @dataclass(frozen=True)
@@ -30,18 +29,15 @@ class ShardEvents:
 
 class Timeline:
     def __init__(self, table: Events, events: ShardEvents, patients: int) -> None:
-        self.table, self.patients, self._selections = table, patients, events.selections
-        order, self._repeats = _in_order(events.patient, list(events.columns.values()))
-        self.patient = events.patient[order]
+        self.table, self.patients = table, patients
+        time, *others = events.columns.values()
+        times = comparable(ordinal(time), table.time.type, table.time.type)
+        order, self._repeats = _in_order(events.patient, [times, *others])
+        self.patient, times = events.patient[order], times[order]
+        self.times = np.where(np.isnan(times), -np.inf, times) if table.undated_are_static else times
         self.columns = {column: take(vector, order) for column, vector in events.columns.items()}
+        self._by_code = _dealt(self.columns[table.code], events.selections) if table.code else {}
         self._chosen: dict[tuple[Conditions, Conditions], Chosen] = {}
-
-    @cached_property
-    def times(self) -> Floats:
-        """As windows compare them: an undated event comes before every time."""
-        times = ordinal(self.columns[self.table.time])
-        times = significant(times) if self.table.time.type is Type.DURATION else times
-        return np.where(np.isnan(times), -np.inf, times) if self.table.undated_are_static else times
 
     def meeting(self, on_code: Conditions, on_event: Conditions) -> "Chosen":
         if (on_code, on_event) not in self._chosen:
@@ -49,23 +45,10 @@ class Timeline:
                 wider = self.meeting(on_code, ())
                 positions = wider.positions[wider.all_true(on_event)]
             else:
-                positions = (
-                    self._by_code[self._selections.numbers[on_code]] if on_code else np.arange(len(self.patient))
-                )
-            self._chosen[on_code, on_event] = Chosen(self.table, self.columns, positions).owned_by(self)
+                positions = self._by_code[on_code] if on_code else np.arange(len(self.patient))
+            offsets = offsets_of(self.patient.take(positions), self.patients)
+            self._chosen[on_code, on_event] = Chosen(self, positions, offsets)
         return self._chosen[on_code, on_event]
-
-    @cached_property
-    def _by_code(self) -> list[Integers]:
-        """The events of every selection."""
-        selections, codes = self._selections, self.columns[self.table.code] if self.table.code else None
-        assert isinstance(codes, Texts)
-        per_code = np.bincount(codes.codes + 1, minlength=len(selections.offsets) - 1)
-        per_member = np.repeat(per_code, np.diff(selections.offsets))
-        sizes = np.bincount(selections.members, per_member, len(selections.numbers)).astype(np.int64)
-        ends, dealt = np.cumsum(sizes), np.empty(sizes.sum(), np.int64)
-        deal(codes.codes, selections.offsets, selections.members, ends - sizes, dealt)
-        return np.split(dealt, ends[:-1])
 
     def oddities(self, death: tuple[Floats, Type] | None) -> Counter[Finding]:
         table, times = self.table, ordinal(self.columns[self.table.time])
@@ -85,17 +68,13 @@ class Timeline:
 class Chosen(Scope):
     """Some events of a timeline, in order, in one run for each of their owners."""
 
-    times: Floats
-    offsets: Integers
-
-    def __init__(self, table: Events, columns: dict[Column, Vector], positions: Integers) -> None:
-        super().__init__(len(positions))
-        self.table, self.columns, self.positions = table, columns, positions
-
-    def owned_by(self, timeline: Timeline) -> "Chosen":
-        self.times = timeline.times.take(self.positions)
-        self.offsets = offsets_of(timeline.patient.take(self.positions), timeline.patients)
-        return self
+    def __init__(self, source: "Timeline | Chosen", places: Integers, offsets: Integers) -> None:
+        super().__init__(len(places))
+        self.table: Events = source.table
+        self.columns: dict[Column, Vector] = source.columns
+        self.positions: Integers = source.positions[places] if isinstance(source, Chosen) else places
+        self.times: Floats = source.times.take(places)  # as windows compare them: undated is before every time
+        self.offsets = offsets
 
     def compute(self, value: Value) -> Vector:
         match value:
@@ -107,6 +86,19 @@ class Chosen(Scope):
 
     def column(self, column: Column) -> Vector:
         return compact(take(self.columns[column], self.positions))
+
+
+def _dealt(codes: Vector, selections: Selections) -> dict[Conditions, Integers]:
+    """The events of every selection."""
+    if not selections.conditions:
+        return {}
+    assert isinstance(codes, Texts)
+    per_code = np.bincount(codes.codes + 1, minlength=len(selections.offsets) - 1)
+    per_member = np.repeat(per_code, np.diff(selections.offsets))
+    sizes = np.bincount(selections.members, per_member, len(selections.conditions)).astype(np.int64)
+    ends, dealt = np.cumsum(sizes), np.empty(sizes.sum(), np.int64)
+    deal(codes.codes, selections.offsets, selections.members, ends - sizes, dealt)
+    return dict(zip(selections.conditions, np.split(dealt, ends[:-1]), strict=True))
 
 
 def offsets_of(owners: Integers, size: int) -> Integers:
@@ -130,7 +122,7 @@ def _in_order(patient: Integers, keys: Sequence[Vector]) -> tuple[Integers, int]
         starts = run_starts(ties)
         tied = np.flatnonzero(~(starts & np.roll(starts, -1)))
         places = places[tied]
-        moves, ties = _sorted_within(np.cumsum(starts[tied]), take(key, order[places]))
+        moves, ties = _sorted_within(np.cumsum(starts[tied], dtype=np.int64), take(key, order[places]))
         order[places] = order[places][moves]
     return order, int(np.count_nonzero(ties[1:] == ties[:-1]))
 
