@@ -12,7 +12,7 @@ import polars as pl
 from ...compiler import refusal
 from ...compiler.plan import NamedModel, Record
 from ..dataset import Dataset, Mask
-from ..design import Design, Learned, Support, describe_columns, design_equation, design_notices
+from ..design import INTERCEPT, Design, Learned, Support, describe_columns, design_equation, design_notices
 from ..notices import Notice
 from .interface import Prediction
 from .responses import Hazards, Odds
@@ -142,7 +142,8 @@ class LinearFit:
 
     def _own_notices(self) -> Iterator[Notice]:
         names = {"model": self._rows.written.name}
-        faults = dict.fromkeys((term, self._fault(place)) for place, _, term in describe_columns(self._design))
+        columns = (column for column in describe_columns(self._design) if column.term != INTERCEPT)
+        faults = dict.fromkeys((column.term, self._fault(column.place)) for column in columns)
         yield from (Notice(_NOTICES[fault], names | {"term": term}) for term, fault in faults if fault)
         if self._estimates.robust:
             yield Notice(
