@@ -43,7 +43,7 @@ def medications(people: People) -> pl.DataFrame:
             who, onset = people.cases(name)
             drug = random.integers(len(condition.drugs), size=len(who))
             treated = random.random(len(who)) < 0.8
-            case, when = recur(random, 1.2 * treated, onset)
+            case, when = recur(random, np.where(treated, 1.2, 0.0), onset)
             parts.append(events(who[case], when, drug=texts(condition.drugs, drug[case])))
     return pl.concat(parts)
 

@@ -2,7 +2,6 @@ from datetime import date
 
 import polars as pl
 import pytest
-
 from prespec.runtime.synthetic import generate
 
 TABLES = generate(5_000, seed=1)
