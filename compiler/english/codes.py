@@ -25,11 +25,20 @@ def _dotted(code: str, system: str) -> str:
 
 @phrase.register
 def _codes(codes: Codes, english: English) -> str:
+    one = len(codes.patterns) == 1
+    return f"{SYSTEMS[codes.system] or ('the code' if one else 'the codes')} {listing(_abridged(codes))}"
+
+
+def _abridged(codes: Codes) -> list[str]:
     spelt = spelt_codes(codes)
-    if is_abridged(codes):
-        spelt[3:] = [f"{len(spelt) - 3:,} more"]
-    one = codes.system == "exact" and len(spelt) == 1
-    return f"{SYSTEMS[codes.system] or ('the code' if one else 'the codes')} {listing(spelt)}"
+    return [*spelt[:3], f"{len(spelt) - 3:,} others"] if is_abridged(codes) else spelt
+
+
+def any_code(codes: CodeList, english: English) -> str:
+    """One code from a list, as in "ICD-10 code I50 or I11.0"."""
+    if isinstance(codes, Codes) and not english.is_named(codes):
+        return f"{SYSTEMS[codes.system]} code {listing(_abridged(codes), 'or')}".lstrip()
+    return f"a code in {_part(codes, english)}"
 
 
 @phrase.register

@@ -3,14 +3,14 @@
 from ..plan import Given, Index, Occurs, Outcome, Rule, Stream, Surv, TimeOutcome, TimeTo, Type, Value, spell
 from .speaker import English, phrase
 from .streams import records
-from .times import moment, offset_of, undated
+from .times import moment, offset_of
 from .wording import length, listing, paragraph
 
 _INCOMPLETE = {
-    "weight": "Models leave such patients out, and weight the rest by the inverse of their probability of remaining "
-    "under follow-up.",
-    "drop": "Models leave such patients out, which can bias the results.",
-    "negative": "Models count such patients as free of the outcome, which understates risk.",
+    "weight": "Models leave out the patients whose outcome is unknown, and weight the rest by the inverse of their "
+    "probability of remaining under follow-up.",
+    "drop": "Models leave out the patients whose outcome is unknown, which can bias the results.",
+    "negative": "Models count an unknown outcome as “no”, which understates risk.",
 }
 
 
@@ -38,11 +38,11 @@ def _given(outcome: Given, english: English) -> str:
 @phrase.register
 def _occurs(outcome: Occurs, english: English) -> str:
     offset = offset_of(outcome.closes)
-    if isinstance(outcome.opens, Index) and offset and offset.later and offset.base == outcome.opens:
-        period = f"after {_the_index(english)} and no more than {offset.length} after it"
+    if offset and offset.later and offset.base == outcome.opens:
+        closes = f"no more than {offset.length} after that"
     else:
-        opens = moment(undated(outcome.opens), english)
-        period = f"later than {opens} and no later than {moment(outcome.closes, english)}"
+        closes = f"no later than {moment(outcome.closes, english)}"
+    period = f"after {moment(outcome.opens, english)} and {closes}"
     return f"whether {_event(outcome.events, english)} falls {period}"
 
 

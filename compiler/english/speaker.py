@@ -1,9 +1,12 @@
 """Turns any node of a plan into words. The other modules say how, one kind of node at a time."""
 
 from functools import singledispatch
+from itertools import count
 
-from ..plan import Constant, EventValue, Index, Node, Plan, Type, Value
+from ..plan import Call, Constant, Index, Node, Plan, Type, Value
 from .wording import length
+
+_DEEPEST = 12  # parts within parts: no reader follows more, so a deeper one is named and defined on its own
 
 
 @singledispatch
@@ -18,17 +21,13 @@ class English:
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
         self.mentioned: dict[Node, str] = {}  # the names used so far, which a reader will want defined
-        groups = (plan.definitions, plan.validations, plan.models, plan.outcomes, plan.features)
-        self._names = {named.node: f"`{named.name}`" for group in groups for named in reversed(group)}
-        death, follow_up = plan.cohort.death, plan.cohort.follow_up
-        if follow_up:
-            self._names[follow_up] = "the end of follow-up"
-        if death:
-            self._names[death] = f"the {'date' if death.type is Type.DATE else 'time'} of death"
+        self._names = _names_in(plan)
+        self._depth = 0
+        self._part_numbers = count(1)
 
     def describe(self, node: Node) -> str:
         """What a node is, whatever it is called."""
-        words = phrase(node, self)
+        words = self._spell_out(node)
         return f"whether {words}" if _is_flag(node) and not isinstance(node, Constant) else words
 
     def refer(self, node: Node) -> str:
@@ -37,18 +36,39 @@ class English:
 
     def state(self, flag: Value) -> str:
         """That a flag is true."""
-        return f"{name} is true" if (name := self.name(flag)) else phrase(flag, self)
+        return f"{name} is true" if (name := self.name(flag)) else self._spell_out(flag)
 
     def name(self, node: Node) -> str | None:
-        if not self.is_named(node):
-            return None
-        self.mentioned[node] = self._names[node]
-        return self._names[node]
+        if name := self._names.get(node):
+            self.mentioned[node] = name
+        return name
 
     def is_named(self, node: Node) -> bool:
-        # Not every 18 is the one that the author called `adult_age`; and an event's value means nothing on its own.
-        speaks_for_itself = isinstance(node, Constant | Index | EventValue) or getattr(node, "per_event", False)
-        return node in self._names and not speaks_for_itself
+        return node in self._names
+
+    def _spell_out(self, node: Node) -> str:
+        if self._depth >= _DEEPEST and isinstance(node, Call):
+            self._names.setdefault(node, f"`part {next(self._part_numbers)}`")
+            return self.state(node) if _is_flag(node) else self.refer(node)
+        self._depth += 1
+        words = phrase(node, self)
+        self._depth -= 1
+        return words
+
+
+def _names_in(plan: Plan) -> dict[Node, str]:
+    """A column that shares its name with a definition, or with another table's column, goes without."""
+    owners: dict[str, Node] = {}
+    for named in (*plan.features, *plan.outcomes, *plan.models, *plan.validations, *plan.definitions):
+        if not (isinstance(named.node, Value) and named.node.per_event):
+            owners.setdefault(named.name, named.node)
+    names = {node: f"`{name}`" for name, node in reversed(owners.items())}
+    if follow_up := plan.cohort.follow_up:
+        names[follow_up] = "the end of follow-up"
+    if death := plan.cohort.death:
+        names[death] = f"the {'date' if death.type is Type.DATE else 'time'} of death"
+    # Not every 18 is the one that the author called `adult_age`.
+    return {node: name for node, name in names.items() if not isinstance(node, Constant | Index)}
 
 
 def _is_flag(node: Node) -> bool:

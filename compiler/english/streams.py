@@ -3,7 +3,6 @@
 from ..plan import (
     Call,
     Column,
-    Constant,
     EventColumn,
     Events,
     Filter,
@@ -18,6 +17,7 @@ from ..plan import (
     Type,
     Value,
 )
+from .codes import any_code
 from .speaker import English, phrase
 from .times import moment, window
 from .wording import listing, quoted, seconds_as_length
@@ -51,25 +51,19 @@ def _brief(condition: Value, english: English) -> str:
     """The words after "with", for the usual conditions."""
     match condition:
         case Matches(value=Role(name="code")):
-            return f"a code in {english.refer(condition.codes)}"
-        case Call(function="eq" | "or") if (choices := one_of(condition)) and choices[0] == Role(
-            type=Type.TEXT, name="code"
-        ):
-            return f"code {listing(sorted(map(english.refer, choices[1])), 'or')}"
+            return any_code(condition.codes, english)
+        case Call(function="eq" | "in", arguments=(Role(name="code"), *choices)):
+            return f"code {alternatives(choices, english)}"
     return ""
 
 
-def one_of(condition: Call) -> tuple[Value, list[Constant]] | None:
-    """The value and the choices, if the condition asks whether one value equals any of some constants."""
-    tests = condition.arguments if condition.function == "or" else (condition,)
-    pairs = [test.arguments for test in tests if isinstance(test, Call) and test.function == "eq"]
-    choices = [choice for value, choice in pairs if value == pairs[0][0] and isinstance(choice, Constant)]
-    return (pairs[0][0], choices) if len(choices) == len(tests) else None
+def alternatives(choices: list[Value], english: English) -> str:
+    return listing(sorted(map(english.refer, choices)), "or")
 
 
 def clause(flag: Value, english: English) -> str:
     """A statement that can be joined to others."""
-    is_compound = isinstance(flag, Call) and flag.function in ("and", "or") and not one_of(flag)
+    is_compound = isinstance(flag, Call) and flag.function in ("and", "or", "case", "if_else")
     return f"({english.state(flag)})" if is_compound and not english.is_named(flag) else english.state(flag)
 
 
@@ -131,7 +125,7 @@ def _patient_column(value: PatientColumn, english: English) -> str:
 
 @phrase.register
 def _event_column(value: EventColumn, english: English) -> str:
-    words = f"the `{value.column.header}`"
+    words = f"`{value.column.header}`"
     return f"{words} is true" if value.type is Type.FLAG else words
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from ..functions import FUNCTIONS
 from ..functions.kinds import FLAG
 from ..operators import OPERATORS
-from ..plan import Call, Constant, EventValue, Index, Node, PatientColumn, Reduce, Step, Type, Value, spell
+from ..plan import Call, Constant, EventColumn, EventValue, Index, Node, PatientColumn, Reduce, Step, Type, Value, spell
 from .speaker import English
 from .streams import records
 from .wording import listing, quoted
@@ -15,7 +15,7 @@ from .wording import listing, quoted
 
 @dataclass(frozen=True)
 class _Events:
-    """In a template, `{stream}` is "records in ...", `{stream.one}` "record in ..." and `{stream.column}` what is read."""
+    """In a template, `{stream}` is "records in ...", `{stream.one}` "record in ...", `{stream.column}` "value"."""
 
     reduce: Reduce
     english: English
@@ -32,6 +32,8 @@ class _Events:
         """Without its article."""
         value = self.reduce.value
         assert value is not None
+        if isinstance(value, EventColumn):
+            return f"`{value.column.header}`"
         if isinstance(value, EventValue):
             return self.english.describe(value).removeprefix("the ")
         return f"value of ({self.english.refer(value)})"
@@ -52,7 +54,8 @@ def fill(node: Call | Reduce, english: English) -> str:
     if node.function == "not":
         return OPERATORS["not"].format(_enclosed(node.arguments[0], english.state(node.arguments[0]), english))
     if node.function in OPERATORS:
-        return OPERATORS[node.function].format(*(_operand(node, argument, english) for argument in node.arguments))
+        spell_out = _argument if node.type is Type.FLAG or node.function == "date" else operand
+        return OPERATORS[node.function].format(*(spell_out(argument, english) for argument in node.arguments))
     entry = FUNCTIONS[node.function]
     words = [_argument(argument, english) for argument in node.arguments]
     names = [parameter.name for parameter in entry.parameters if parameter.positional]
@@ -69,9 +72,8 @@ def _argument(value: Value, english: English) -> str:
     return _enclosed(value, words, english) if is_operation or " and " in words or "," in words else words
 
 
-def _operand(call: Call, value: Value, english: English) -> str:
-    if call.type is Type.FLAG or call.function == "date":
-        return _argument(value, english)
+def operand(value: Value, english: English) -> str:
+    """A value in arithmetic."""
     if value.type is Type.FLAG:
         return f"(1 if {english.state(value)}, else 0)"
     return _enclosed(value, english.refer(value), english)

@@ -13,11 +13,6 @@ class Offset(NamedTuple):
     later: bool
 
 
-def undated(time: Value) -> Value:
-    """Without the compiler's step from a time of day to its day."""
-    return time.arguments[0] if isinstance(time, Call) and time.function == "date" else time
-
-
 def offset_of(time: Value) -> Offset | None:
     """A value that is a fixed length from another, as in "1 year before the index date"."""
     match time:
@@ -39,6 +34,8 @@ def moment(time: Value, english: English) -> str:
     if isinstance(time, Constant) and time.type is Type.DURATION and isinstance(time.value, float | int):
         distance = f"{seconds_as_length(abs(time.value))} {'after' if time.value > 0 else 'before'} "
         return f"{distance if time.value else ''}the patient's time zero"
+    if offset_of(time) and not english.is_named(time):
+        return f"the {'day' if time.type is Type.DATE else 'time'} {english.describe(time)}"
     return english.refer(time)
 
 
@@ -54,6 +51,8 @@ def relation(later: bool, inclusive: bool, time: Type) -> str:
 
 def window(starts: tuple[Bound, ...], ends: tuple[Bound, ...], english: English) -> str:
     edges = [_edge(bound, english, True) for bound in starts] + [_edge(bound, english, False) for bound in ends]
+    if len(starts) == 1 and starts == ends and starts[0].inclusive:
+        edges = [edges[0].replace(" or after", "", 1)]
     words = _look_back(starts, ends, english) or (f"dated {' and '.join(edges)}" if edges else "")
     return f"{words} (comparing whole days)" if any(bound.by_day for bound in starts + ends) else words
 
@@ -65,10 +64,7 @@ def _bound(bound: Bound, english: English) -> str:
 
 def _edge(bound: Bound, english: English, is_start: bool) -> str:
     type_ = Type.DATE if bound.by_day else bound.time.type
-    time = moment(bound.time, english)
-    if offset_of(bound.time) and not english.is_named(bound.time):
-        time = f"the {'day' if type_ is Type.DATE else 'time'} {time}"
-    return f"{relation(is_start, bound.inclusive, type_)} {time}"
+    return f"{relation(is_start, bound.inclusive, type_)} {moment(bound.time, english)}"
 
 
 def _look_back(starts: tuple[Bound, ...], ends: tuple[Bound, ...], english: English) -> str | None:

@@ -1,10 +1,13 @@
 """Values in words. A function's own words are in the table of functions; here they are joined and made to read well."""
 
-from ..plan import Call, Constant, Factor, Index, Matches, Reduce, Type, Value, spell
+from functools import reduce
+
+from ..operators import OPERATORS
+from ..plan import Call, Constant, Factor, Index, Matches, PatientColumn, Reduce, Type, Value, spell
 from .speaker import English, phrase
-from .streams import clause, one_of, records
-from .templates import fill
-from .times import offset_of, relation
+from .streams import alternatives, clause, records
+from .templates import fill, operand
+from .times import moment, offset_of, relation
 from .wording import calendar_length, calendar_time, listing, quoted, seconds_as_length
 
 
@@ -36,13 +39,15 @@ def _factor(factor: Factor, english: English) -> str:
         f"with {quoted(factor.reference)} as the reference" if factor.reference is not None else "",
         f"pooling those with fewer than {factor.min_count:,} training patients as “Other”" if factor.min_count else "",
     ]
-    return ", ".join(filter(None, [f"{english.refer(factor.value)} as categories", *notes]))
+    value = (english.describe if isinstance(factor.value, PatientColumn) else english.refer)(factor.value)
+    return ", ".join(filter(None, [f"{value} as categories", *notes]))
 
 
 @phrase.register
-def _reduce(reduce: Reduce, english: English) -> str:
-    ties = " (averaging records at the same time)" if reduce.average_ties else ""
-    return fill(reduce, english) + ties
+def _summary(summary: Reduce, english: English) -> str:
+    ties = " (averaging records at the same time)" if summary.average_ties else ""
+    is_picked_flag = summary.type is Type.FLAG and summary.value is not None
+    return f"{fill(summary, english)}{ties}{' is true' if is_picked_flag else ''}"
 
 
 @phrase.register
@@ -52,8 +57,21 @@ def _call(call: Call, english: English) -> str:
     match call:
         case Call(function="lt" | "le"):
             return _ordering(call, english)
+        case Call(function="subtract", arguments=(later, earlier)) if later.type.is_calendar or isinstance(
+            later, Index
+        ):
+            return f"the time from {english.refer(earlier)} to {english.refer(later)}"
+        case Call(function="add"):
+            return reduce(OPERATORS["add"].format, (operand(term, english) for term in _terms(call, english)))
+        case Call(function="coalesce" | "pmin" | "pmax", type=Type.FLAG):
+            return f"{fill(call, english)} is true"
+        case Call(function="pmin" | "pmax" | "earliest" | "latest", arguments=arguments):
+            constants_last = sorted(arguments, key=lambda argument: isinstance(argument, Constant))
+            return fill(call.replace(arguments=tuple(constants_last)), english)
         case Call(function="and" | "or"):
-            return _joined(call, english)
+            return f" {call.function} ".join(sorted(clause(flag, english) for flag in call.arguments))
+        case Call(function="in", arguments=(value, *choices)):
+            return f"{english.refer(value)} is {alternatives(choices, english)}"
         case Call(function="not", arguments=(flag,)):
             return _denial(flag, english) or fill(call, english)
         case Call(function="case" | "if_else"):
@@ -65,6 +83,18 @@ def _call(call: Call, english: English) -> str:
     return fill(call, english)
 
 
+def _terms(total: Call, english: English) -> list[Value]:
+    """Of a sum, which then needs no brackets."""
+    terms, waiting = [], list(total.arguments[::-1])
+    while waiting:
+        term = waiting.pop()
+        if isinstance(term, Call) and term.function == "add" and not english.is_named(term) and not offset_of(term):
+            waiting += term.arguments[::-1]
+        else:
+            terms.append(term)
+    return terms
+
+
 def _ordering(call: Call, english: English) -> str:
     """The plan has only "less than"; a reader wants the patient's value first, as in "`age` is at least 18"."""
     low, high = call.arguments
@@ -72,12 +102,10 @@ def _ordering(call: Call, english: English) -> str:
     turned = _prominence(high) > _prominence(low)
     subject, limit = (high, low) if turned else (low, high)
     if subject.type.is_calendar or _prominence(limit) == 1:
-        words = relation(turned, inclusive, subject.type)
-    elif turned:
-        words = "at least" if inclusive else "more than"
-    else:
-        return fill(call, english)
-    return f"{english.refer(subject)} is {words} {english.refer(limit)}"
+        return f"{english.refer(subject)} is {relation(turned, inclusive, subject.type)} {moment(limit, english)}"
+    if turned:
+        return f"{english.refer(subject)} is {'at least' if inclusive else 'more than'} {english.refer(limit)}"
+    return fill(call, english)
 
 
 def _prominence(value: Value) -> int:
@@ -86,18 +114,14 @@ def _prominence(value: Value) -> int:
     return 0 if isinstance(base, Constant) else 1 if isinstance(base, Index) else 3 if value.per_event else 2
 
 
-def _joined(call: Call, english: English) -> str:
-    if call.function == "or" and (choices := one_of(call)):
-        return f"{english.refer(choices[0])} is {listing(sorted(map(english.refer, choices[1])), 'or')}"
-    return f" {call.function} ".join(sorted(clause(flag, english) for flag in call.arguments))
-
-
 def _denial(flag: Value, english: English) -> str | None:
     if name := english.name(flag):
         return f"{name} is false"
     match flag:
         case Call(function="missing", arguments=(value,)):
             return f"{english.refer(value)} is recorded"
+        case Matches():
+            return f"{english.refer(flag.value)} is not in {english.refer(flag.codes)}"
         case Reduce(function="any"):
             return f"there is no {records(flag.stream, english, 'record')}"
     return None
@@ -105,6 +129,8 @@ def _denial(flag: Value, english: English) -> str | None:
 
 def _cases(call: Call, english: English) -> str:
     def result(value: Value) -> str:
+        if call.type is Type.FLAG and not isinstance(value, Constant):
+            return f"({english.state(value)})"
         nested = isinstance(value, Call) and value.function in ("case", "if_else") and not english.is_named(value)
         return f"({english.refer(value)})" if nested else english.refer(value)
 

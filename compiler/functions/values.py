@@ -39,7 +39,7 @@ def missing(site: Site, x: AnyValue) -> Value:
     return is_missing(x)
 
 
-@function("the first that is not missing of {values}")
+@function("the first non-missing value among {values}")
 def coalesce(site: Site, *values: AnyValue) -> Value:
     """The first value that is not missing."""
     choices = alike(values, site.span)
@@ -118,7 +118,7 @@ _on_a_number("cos", "the cosine of {x}", "The cosine of an angle in radians.")
 _on_a_number("floor", "{x}, rounded down", "The greatest whole number that is not above it.")
 
 
-@function("{x}, rounded to {digits} decimal places")
+@function("{x}, rounded to {digits} decimal place(s)")
 def round_(site: Site, x: Number, digits: Annotated[int, number(-15, 15, whole=True)] = 0) -> Value:
     """Rounds as R does: a half goes to the even digit."""
     return call("round", Type.NUMBER, x, constant(digits))
@@ -149,7 +149,7 @@ def make_date(site: Site, year: Number, month: Number, day: Number) -> Value:
     return call("make_date", Type.DATE, year, month, day)
 
 
-@function("the first {n} characters of {code}")
+@function("the first {n} character(s) of {code}")
 def prefix(site: Site, code: Text, n: Count) -> Value:
     """The first `n` characters of a code, in upper case and without dots."""
     return call("prefix", Type.TEXT, code, constant(n))

@@ -23,12 +23,10 @@ def _mentioned(english: English, code_lists: bool, defined: set[Node]) -> dict[N
 
 def definitions(english: English) -> Passage | None:
     plan = english.plan
-    defined: set[Node] = {n.node for n in (*predictor_values(plan), *plan.outcomes, *plan.models, *plan.validations)}
-    defined |= {node for node in in_use(plan) if isinstance(node, Table | Events)}
-    defined |= {
-        *(model.node.outcome for model in plan.models),
-        *filter(None, (plan.cohort.death, plan.cohort.follow_up)),
-    }
+    defined = set[Node](n.node for n in (*predictor_values(plan), *plan.outcomes, *plan.models, *plan.validations))
+    defined.update(node for node in in_use(plan) if isinstance(node, Table | Events))
+    defined.update(model.node.outcome for model in plan.models)
+    defined.update(filter(None, (plan.cohort.death, plan.cohort.follow_up)))
     rows = tuple(sorted(_mentioned(english, False, defined).values()))
     text = "The table defines the other names that are used above."
     return Passage("definitions", "Other definitions", (), (text,), Grid(("Name", "Meaning"), rows)) if rows else None

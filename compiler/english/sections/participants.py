@@ -28,7 +28,7 @@ def dates(english: English) -> Passage:
     if cohort.follow_up:
         sentences.append(f"Follow-up ends at {english.describe(cohort.follow_up)}.")
     if cohort.death:
-        sentences.append(f"The time of death is {english.describe(cohort.death)}.")
+        sentences.append(f"Death is dated by {english.describe(cohort.death)}.")
     return Passage("dates", "Index and follow-up", ("5b",), (paragraph(*sentences),))
 
 
@@ -38,13 +38,18 @@ def eligibility(english: English) -> Passage:
     sentences = [f"The source population is every patient in {tables}."]
     if cohort.index:
         sentences.append("Patients without an index are left out.")
+    sentences += [
+        f"The author permits the choice of patients to depend on later events, because: “{waiver.reason}”."
+        for waiver in english.plan.waivers
+        if waiver.kind == "future_selection"
+    ]
     if not cohort.rules:
         sentences.append("There are no other eligibility criteria." if cohort.index else "All of them are eligible.")
         return Passage("eligibility", "Eligibility", ("6b",), (paragraph(*sentences),))
     sentences += [
         "The criteria in the table are applied in order.",
-        "Where a missing value leaves a criterion undecided, an inclusion criterion is not met, so the patient is left "
-        "out; nor is an exclusion criterion, so the patient stays in.",
+        "A criterion that a missing value leaves undecided counts as not met: the patient is left out if it is for "
+        "inclusion, and kept if it is for exclusion.",
     ]
     rows = tuple((rule.label, sentence(english.describe(rule.rule))) for rule in cohort.rules)
     return Passage("eligibility", "Eligibility", ("6b",), (paragraph(*sentences),), Grid(("Criterion", "Rule"), rows))
@@ -55,7 +60,7 @@ def preparation(english: English) -> Passage:
     tables = [node for node in in_use(plan) if isinstance(node, Table | Events)]
     reading = paragraph(
         f"The study is written for {english.describe(plan.root)}." if isinstance(plan.root, Synthetic) else "",
-        "Each column is read as the type that the study declares for it, and a value of another type stops the analysis.",
+        "Each column is read as the type that the study declares for it, and any other value stops the analysis.",
         "Empty cells are missing, and so are “NA”, “NULL” and “NaN” except as identifiers or codes.",
     )
     events = (

@@ -15,7 +15,7 @@ def heading(named: Named) -> str:
 def outcomes(english: English) -> Passage | None:
     plan = english.plan
     headings = [(f"The outcome {heading(named)}", named.node) for named in plan.outcomes]
-    listed = {named.node for named in plan.outcomes}
+    listed = set[Node](named.node for named in plan.outcomes)
     inline = dict.fromkeys(model.node.outcome for model in plan.models if model.node.outcome not in listed)
     headings += [(f"The outcome {english.name(outcome) or 'of the model'}", outcome) for outcome in inline]
     paragraphs = tuple(
@@ -28,7 +28,7 @@ def outcomes(english: English) -> Passage | None:
 def predictor_values(plan: Plan) -> list[Named[Value]]:
     """The features, then what the models' formulas add to them."""
     variables = (variable for model in plan.models for term in model.terms for variable in term)
-    features = {feature.node for feature in plan.features}
+    features = set[Node](feature.node for feature in plan.features)
     others = {v.node.value: Named[Value](name=stem(v), label=v.label, node=v.node.value) for v in variables}
     return [*plan.features, *(named for value, named in others.items() if value not in features)]
 
