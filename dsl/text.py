@@ -14,7 +14,7 @@ ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252"]
 
 
 def read_text(path: str | Path) -> str:
-    """A file's text, without a byte order mark, with accents composed and every line ending as `\\n`."""
+    """A file's text, with line ends, accents and no-break spaces made plain, and no byte order mark."""
     try:
         content = Path(path).read_bytes()
     except OSError as error:
@@ -26,7 +26,8 @@ def decode(content: bytes, place: str | Path) -> str:
     text = content.decode(encoding_of(content, place))
     if "\0" in text:
         raise not_text(place)
-    return unicodedata.normalize("NFC", text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n"))
+    text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n").replace("\u00a0", " ")
+    return unicodedata.normalize("NFC", text)
 
 
 def encoding_of(content: bytes, place: str | Path) -> str:

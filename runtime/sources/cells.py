@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Protocol
 
+import numpy as np
 import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -10,6 +11,7 @@ import pyarrow.compute as pc
 from ...compiler.plan import Column, Type
 
 MISSING = ("", "NA", "NULL", "NaN")
+NA_HINT = 'correct it, or if it means "missing", list it in the column\'s `na = [...]`'
 
 
 class UnfitError(Exception):
@@ -106,4 +108,7 @@ def bytes_of(cells: pa.Array) -> bytes:
     return b"" if buffer is None else buffer.to_pybytes()
 
 
-NA_HINT = 'correct it, or if it means "missing", list it in the column\'s `na = [...]`'
+def is_solid(cells: pa.Array) -> bool:
+    """Whether no plain text cell is empty, or holds a space or anything but ASCII. A slice may wrongly fail."""
+    characters = np.frombuffer(cells.buffers()[2] or b"", np.int8)  # signed, so that other bytes are below zero
+    return characters.min(initial=127) > ord(" ") and pl.Series(pc.call_function("binary_length", [cells])).min() != 0

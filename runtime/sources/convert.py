@@ -2,12 +2,23 @@
 
 import polars as pl
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from ...compiler import refusal
 from ...compiler.delimited import RUINED, RUINED_CAUSE, RUINED_REPAIR
 from ...compiler.plan import Column, Type
-from .cells import NA_HINT, UnfitError, Witness, blanked, by_entry, bytes_of, encoded, is_text, refuse_any, tidied
+from .cells import (
+    NA_HINT,
+    UnfitError,
+    Witness,
+    blanked,
+    by_entry,
+    bytes_of,
+    encoded,
+    is_solid,
+    is_text,
+    refuse_any,
+    tidied,
+)
 from .numbers import as_numbers
 from .times import as_times
 
@@ -15,7 +26,7 @@ _FLAGS = {
     **dict.fromkeys(("true", "t", "yes", "y", "1", "1.0", "1,0", "wahr", "vrai"), True),
     **dict.fromkeys(("false", "f", "no", "n", "0", "0.0", "0,0", "falsch", "faux"), False),
 }
-_ID_CHARACTERS = bytes(character for character in range(ord("!"), ord("~") + 1) if character not in b"+.,")
+_TOTALS = ("total", "totals", "grand total", "sum")
 
 
 def as_declared(cells: pa.Array, column: Column, witness: Witness, semicolons: bool) -> pa.Array:
@@ -43,6 +54,8 @@ def as_declared(cells: pa.Array, column: Column, witness: Witness, semicolons: b
 
 def as_ids(cells: pa.Array, column: Column) -> pa.Array:
     cells = _simplified(cells)
+    if is_text(cells) and len(cells) and str(cells[-1].as_py()).strip(": ").lower() in _TOTALS:
+        raise UnfitError(len(cells) - 1, "starts a row of totals, and is no id", "remove that row")
     if pa.types.is_integer(cells.type) and not column.na:
         if cells.type != pa.uint64() or not (pl.Series(cells) >= 2**63).any():
             return cells.cast(pa.int64())
@@ -54,9 +67,8 @@ def as_ids(cells: pa.Array, column: Column) -> pa.Array:
 
 def _are_tidy_ids(cells: pa.Array, column: Column) -> bool:
     """Whether nothing in them could need trimming, refusing or reading as missing."""
-    if column.na or not column.verbatim or bytes_of(cells).translate(None, _ID_CHARACTERS):
-        return False
-    return pl.Series(pc.call_function("binary_length", [cells])).min() != 0
+    characters = bytes_of(cells)
+    return column.verbatim and not column.na and is_solid(cells) and not any(mark in characters for mark in b"+.,")
 
 
 def _simplified(cells: pa.Array) -> pa.Array:
@@ -84,7 +96,7 @@ def _text(cells: pa.Array, column: Column) -> pl.Series:
     if column.verbatim:
         refuse_any(text.str.contains(RUINED), RUINED_CAUSE, RUINED_REPAIR)
     if text.str.contains(r"[^\x00-\x0c\x0e-\x7f]").any():
-        text = text.str.normalize("NFC").str.replace_all("\r\n?", "\n")
+        text = text.str.normalize("NFC").str.replace_all("\r\n?", "\n").str.replace_all("\u00a0", " ")
     return text
 
 

@@ -65,7 +65,7 @@ class _Root:
             arrays = {field.column: rows.arrays[field] for field in fields}
             if id_column is not None and id_column in columns:  # it must serve as text too
                 arrays[id_column] = arrays[id_column].cast(pa.large_string()).dictionary_encode()
-            return arrays or {_LENGTH: pa.nulls(rows.length)}
+            return arrays or dict.fromkeys([_LENGTH], pa.nulls(rows.length))
 
         return (partial(read, piece) for piece in read_joined(self._table, source, fields))
 

@@ -8,18 +8,19 @@ import zlib
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.csv
 
+from ...compiler import refusal
 from ...compiler.delimited import HEADER_WITHIN, Layout, Row, data_rows, find_layout, position_of
 from ...dsl.text import decode, unreadable
+from .cells import is_solid
 from .stored import Batch, whole
 
 BLOCK_BYTES = 2**24
@@ -71,8 +72,8 @@ class TextFile:
 
     def _layout(self, wanted: Collection[str]) -> tuple[Layout, int]:
         """The header, and the number of bytes up to its end."""
-        with self._open() as read:
-            head = read(HEAD_BYTES)
+        with self._open() as file:
+            head = file.read(HEAD_BYTES)
         ends = [match.end() for match in islice(_LINE_END.finditer(head), HEADER_WITHIN)]
         if len(ends) < HEADER_WITHIN and (len(head) < HEAD_BYTES or not ends):
             ends.append(len(head))
@@ -80,45 +81,33 @@ class TextFile:
         return layout, ends[layout.lines - 1]
 
     def _blocks(self, layout: Layout, start: int) -> Iterator[_Block]:
-        with self._open() as read:
-            waiting = read(start + BLOCK_BYTES)[start:]
-            while more := read(BLOCK_BYTES):
+        with self._open() as file:
+            file.read(start)
+            waiting = b""
+            while more := file.read(BLOCK_BYTES) + file.readline(HEAD_BYTES):
+                waiting += more
                 block = _whole_rows(waiting, layout.delimiter)
-                if not block.content and len(waiting) > LONGEST_ROW_BYTES:
-                    break  # a quote was left open, and parsing what is here will say where
                 if block.content:
                     yield block
-                waiting = waiting[len(block.content) :] + more
-            else:
-                if waiting:
-                    yield _Block(waiting, _is_regular(waiting, layout.delimiter))
-                return
-        raise unreadable(self.path, ValueError("a row never ends, so a quotation mark may have been left open"))
+                elif len(waiting) > LONGEST_ROW_BYTES:
+                    raise refusal(f"{self.path} has a row that never ends", "look for a quotation mark left open")
+                waiting = waiting[len(block.content) :]
+            if waiting:
+                yield _Block(waiting, _is_regular(waiting, layout.delimiter))
 
     def _utf8(self, block: _Block) -> bytes:
         plain = block.content.isascii() and b"\0" not in block.content
         return block.content if plain else decode(block.content, self.path).encode()
 
-    @cached_property
-    def _is_utf16(self) -> bool:
-        with self._open_bytes() as file:
-            return file.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-
     @contextmanager
-    def _open(self) -> Iterator[Callable[[int], bytes]]:
-        """Reads so many characters, recoding UTF-16 so that a line end is always the same byte."""
-        with self._open_bytes() as file:
-            if not self._is_utf16:
-                yield file.read
-            else:
-                with io.TextIOWrapper(file, "utf_16", newline="") as text:
-                    yield lambda size: text.read(size).encode()
-
-    @contextmanager
-    def _open_bytes(self) -> Iterator[gzip.GzipFile | io.BufferedReader]:
+    def _open(self) -> Iterator[gzip.GzipFile | io.BufferedReader]:
+        """UTF-16 is recoded, so that a line end is always the same byte."""
         try:
             with gzip.GzipFile(self.path) if self.path.suffix.lower() == ".gz" else self.path.open("rb") as file:
-                yield file
+                if file.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+                    yield io.BufferedReader(pa.transcoding_input_stream(pa.PythonFile(file, "r"), "utf-16", "utf-8"))
+                else:
+                    yield file
         except (OSError, EOFError, UnicodeError, zlib.error) as error:
             raise unreadable(self.path, error) from None
 
@@ -162,14 +151,9 @@ def _parse_regular(content: bytes, layout: Layout, needed: list[int]) -> dict[in
     except pa.ArrowInvalid:
         return None
     columns = {position: whole(table[names[position]]) for position in needed}
-    if all(map(_may_hold_blank, columns.values())) and _has_empty_row(content, layout.delimiter):
+    if not any(map(is_solid, columns.values())) and _has_empty_row(content, layout.delimiter):
         return None
     return columns
-
-
-def _may_hold_blank(cells: pa.Array) -> bool:
-    ends = pc.call_function("min_max", [cells])
-    return len(cells) > 0 and (ends["min"].as_py() < "!" or not ends["max"].as_py()[0].isascii())
 
 
 def _has_empty_row(content: bytes, delimiter: str) -> bool:

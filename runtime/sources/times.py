@@ -108,6 +108,12 @@ def _refuse_unread(text: pl.Series, unread: pl.Series, readable: pl.Series, orde
         "is ambiguous: its year has no century",
         'export years with four digits, or if all are from 1970 to 2069, give a format such as `format = "%d/%m/%y"`',
     )
+    refuse_any(
+        unread & text.str.contains("^[0-9]{1,5}(?:[.,][0-9]+)?$"),
+        f"is not a {column.type}, though it may count days from some origin, as spreadsheets do",
+        "export the column as dates, such as 2021-04-13, or declare it as `duration(unit = 1d)`",
+        NA_HINT,
+    )
     hint = 'if the whole column is written in this way, describe it, as in `format = "%d%m%Y"`'
     refuse_any(unread, f"is not a {column.type}", NA_HINT, hint)
 

@@ -7,11 +7,10 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from reading import ID, column, read, saved
-
 from prespec.compiler import StudyError
 from prespec.compiler.plan import Join, Source
 from prespec.runtime.sources import open_root, parquet_file
+from reading import ID, column, read, saved
 
 X = column("number")
 

@@ -4,13 +4,12 @@ import io
 import random
 
 import pytest
-from reading import ID, column, read, saved
-
 from prespec.compiler import StudyError
 from prespec.compiler.delimited import is_ruined, read_columns
 from prespec.compiler.plan import Source
 from prespec.dsl.text import read_text
 from prespec.runtime.sources import open_root, text_file
+from reading import ID, column, read, saved
 
 SITE, X = column("text", "site"), column("number")
 CLEAN = "id,site,x\n007,Århus,1.5\n8,Nord,\n"

@@ -6,9 +6,8 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from reading import ID, column, read, saved
-
 from prespec.compiler import StudyError
+from reading import ID, column, read, saved
 
 DAY = date(2021, 4, 13)
 NIGHT = datetime(2021, 4, 13, 23, 30)
@@ -88,6 +87,7 @@ def test_a_datetime_becomes_utc(cells, text):
         (pa.array([" 1.5", None]).dictionary_encode(), "number", {}, [1.5, None]),
         (pa.array([1.0, 0.0, 9.0]), "flag", {"na": ("9",)}, [True, False, None]),
         (pa.array([2.0, 2.5, 9.0]), "text", {"na": ("9",)}, ["2", "2.5", None]),
+        (pa.array(["a\u00a0e\u0301\r\nb"]), "text", {}, ["a \u00e9\nb"]),
         (pa.array([b"a "]), "text", {}, ["a"]),
         (pa.nulls(1), "date", {}, [None]),
         (pa.array([20210413, 0]), "date", {"na": ("0",)}, [DAY, None]),
@@ -122,6 +122,7 @@ def test_cells_are_read_as_declared(cells, values, type, options, expected):
         (["1.5", "2.5", "3,5"], "number", {}, "`3,5` is not written with the decimal point"),
         (["1", "inf"], "number", {}, "line 3.*not a finite number"),
         (["1"], "number", {"format": "%d"}, "not a format of numbers"),
+        (["1", "Total"], "id", {}, "line 3.*row of totals"),
         (["2"], "flag", {}, "not a flag"),
         (["1", "1.23E+15"], "id", {}, "line 3.*rounded number"),
         (["1,23E+15"], "text", {"verbatim": True}, "rounded number"),
