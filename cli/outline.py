@@ -1,5 +1,7 @@
 """A plan as a tree, for a terminal."""
 
+from collections.abc import Sequence
+
 from rich.console import Console
 from rich.text import Text
 from rich.tree import Tree
@@ -12,7 +14,7 @@ from ..dsl.diagnostics import printable
 def show_plan(plan: Plan) -> None:
     english, cohort = English(plan), plan.cohort
     times = {"index": cohort.index, "follow_up": cohort.follow_up, "death": cohort.death}
-    branches: dict[str, list[tuple[str, Node]]] = {
+    branches: dict[str, Sequence[tuple[str, Node]]] = {
         "cohort": [(name, time) for name, time in times.items() if time] + [(r.label, r.rule) for r in cohort.rules],
         "features": [(named.name, named.node) for named in plan.features],
         "outcomes": [(named.name, named.node) for named in plan.outcomes],

@@ -137,7 +137,7 @@ def first_time(stream: Stream) -> Reduce:
 
 def made_of(roots: Iterable[Node], index: Value | None) -> set[Node]:
     """The patient columns under some nodes, short of the index."""
-    return {node for node in walk(roots, lambda node: node != index) if isinstance(node, PatientColumn)} - {index}
+    return {n for n in walk(roots, lambda node: node != index) if isinstance(n, PatientColumn) and n != index}
 
 
 def _revised_later(reduce: Reduce) -> Leak | None:

@@ -73,4 +73,6 @@ def report_of(settings: dict[str, Any], described: Iterable[Named[Value]]) -> Re
         if not (named.node.type.is_calendar or isinstance(named.node, Constant)):
             distinct.setdefault(named.node, named)
     ordered = {key: tuple(sorted(set(settings[key]))) for key in ("thresholds", "specificity") if key in settings}
-    return ReportSettings(**{"table_one": tuple(distinct.values())[:MOST_IN_TABLE_ONE]} | settings | ordered)
+    return ReportSettings.model_validate(
+        {"table_one": tuple(distinct.values())[:MOST_IN_TABLE_ONE]} | settings | ordered
+    )

@@ -1,6 +1,6 @@
 """Look-ahead as an error, and waivers as the only way past it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from ..dsl import syntax
@@ -45,7 +45,7 @@ def check_waivers(plan: Plan, names: Names) -> tuple[Waiver, ...]:
                 raise refusal(f"there is no waiver `{written.kind.name}`", *hints, span=written.kind.span)
             if not written.reason.strip():
                 raise refusal("a waiver needs a reason", "say why, for the reader of the report", span=written.span)
-            subjects: list[Node] = []
+            subjects: Sequence[Node] = []
             if written.kind.name == "lookahead":
                 subjects = _waived_predictors(written, names, known, predictors, is_whole)
             elif written.kind.name == "future_selection":

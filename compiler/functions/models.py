@@ -29,7 +29,12 @@ def _kind(name: str, english: str, manual: str, outcome: type[Outcome], options:
     function(english, name=name, manual=manual, options=(*options, *_EVERY_KIND))(build)
 
 
-_kind("logistic", "a logistic regression, fitted by maximum likelihood", "Logistic regression, for a flag outcome.", FlagOutcome)
+_kind(
+    "logistic",
+    "a logistic regression, fitted by maximum likelihood",
+    "Logistic regression, for a flag outcome.",
+    FlagOutcome,
+)
 _kind(
     "cox",
     "a Cox proportional hazards regression, with {ties.name}'s method for tied times",

@@ -67,7 +67,18 @@ _ORDERED = (*_AMOUNTS, Type.DATE, Type.DATETIME)
 _summary("sum", "the total {series.column} of the {series}", "The total; 0 with no values.", _AMOUNTS)
 _summary("mean", "the mean {series.column} of the {series}", "The mean; missing with no values.", _AMOUNTS)
 _summary("median", "the median {series.column} of the {series}", "The median; missing with no values.", _AMOUNTS)
-_summary("sd", "the standard deviation of the {series.column} of the {series}", "With divisor n - 1; missing below two values.", _AMOUNTS)
+_summary(
+    "sd",
+    "the standard deviation of the {series.column} of the {series}",
+    "With divisor n - 1; missing below two values.",
+    _AMOUNTS,
+)
 _summary("min", "the lowest {series.column} among the {series}", "The least; missing with no values.", _ORDERED)
 _summary("max", "the highest {series.column} among the {series}", "The greatest; missing with no values.", _ORDERED)
-_summary("n_distinct", "the number of different values of the {series.column} among the {series}", "How many different values.", tuple(Type), Type.NUMBER)
+_summary(
+    "n_distinct",
+    "the number of different values of the {series.column} among the {series}",
+    "How many different values.",
+    tuple(Type),
+    Type.NUMBER,
+)

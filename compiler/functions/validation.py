@@ -22,7 +22,12 @@ def _plan(name: str, english: str, manual: str, options: Sequence[Parameter]) ->
     function(english, name=name, manual=manual, options=(*options, _MODELS))(build)
 
 
-_plan("apparent", "a measurement of apparent performance, in the data that each model is fitted to", "Performance on the rows that the model was fitted to.", [_ON])
+_plan(
+    "apparent",
+    "a measurement of apparent performance, in the data that each model is fitted to",
+    "Performance on the rows that the model was fitted to.",
+    [_ON],
+)
 _plan(
     "bootstrap",
     "a bootstrap correction of apparent performance for optimism, with {resamples} resamples",
