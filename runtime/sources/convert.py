@@ -114,9 +114,9 @@ def _flags(cells: pa.Array, column: Column) -> pl.Series:
 
 def _written(cells: pa.Array, column: Column) -> pl.Series:
     """Cells as a text file would have them."""
-    values = pl.Series(cells)
-    if pa.types.is_duration(cells.type):
+    if pa.types.is_duration(cells.type) or pa.types.is_timestamp(cells.type):  # they have no one spelling
         raise _wrong_type(cells)
+    values = pl.Series(cells)
     if values.dtype.is_decimal():
         return values.cast(pl.String).str.replace(r"\.0+$", "")
     if not values.dtype.is_float():

@@ -43,15 +43,23 @@ class Frame:
         for position in sorted(self._used):
             for start in range(0, len(self.frame), PIECE_ROWS):
                 cells = self._cells(position, start)
-                values = pl.Series(cells.dictionary_decode() if pa.types.is_dictionary(cells.type) else cells)
-                digest.update(f"{self.frame.columns[position]} {values.dtype}".encode())
-                digest.update(values.hash(seed=0).to_numpy().tobytes())
+                digest.update(f"{self.frame.columns[position]} {cells.type}".encode())
+                digest.update(_row_hashes(cells))
         return digest.hexdigest()
 
     def _cells(self, position: int, start: int) -> pa.Array:
         if isinstance(self.frame, pl.DataFrame):
-            return self.frame.to_series(position).slice(start, PIECE_ROWS).to_arrow()
+            values = self.frame.to_series(position).slice(start, PIECE_ROWS)
+            return (values.cast(pl.String) if values.dtype in (pl.Int128, pl.UInt128) else values).to_arrow()
         return _from_pandas(self.frame.iloc[start : start + PIECE_ROWS, position])
+
+
+def _row_hashes(cells: pa.Array) -> bytes:
+    if pa.types.is_dictionary(cells.type):
+        cells = cells.dictionary_decode()
+    if pa.types.is_timestamp(cells.type):
+        cells = cells.cast(pa.int64())  # Polars does not know every zone
+    return pl.Series(cells).hash(seed=0).to_numpy().tobytes()
 
 
 def _with_index_as_columns(frame: Any, place: str) -> "pd.DataFrame":

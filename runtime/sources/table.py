@@ -88,5 +88,5 @@ class Reading:
 def _shown(cell: pa.Scalar) -> str:
     try:
         return str(cell.as_py()).strip()[:80]
-    except (OverflowError, ValueError):  # a time that Python cannot hold
+    except (OverflowError, ValueError, KeyError):  # a time or zone that Python cannot hold
         return str(cell.value)

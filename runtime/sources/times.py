@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from ...compiler import refusal
 from ...compiler.plan import Column, Type
-from .cells import NA_HINT, Witness, blanked, by_entry, cast_plain, encoded, is_text, refuse_any, tidied
+from .cells import NA_HINT, UnfitError, Witness, blanked, by_entry, cast_plain, encoded, is_text, refuse_any, tidied
 
 _NAMES = "january february march april may june july august september october november december"
 _MONTHS = {"sept": 9} | {name[:n]: month for month, name in enumerate(_NAMES.split(), 1) for n in (3, None)}
@@ -62,7 +62,10 @@ def _wall_clock(cells: pa.Array) -> pl.Series:
     """Polars knows only whole-hour offsets, and Arrow knows named zones only from the machine's own database."""
     if cells.type.tz.startswith(("+", "-")):
         return pl.Series(pc.call_function("local_timestamp", [cells]))
-    return pl.Series(cells).dt.replace_time_zone(None)
+    try:
+        return pl.Series(cells).dt.replace_time_zone(None)
+    except pl.exceptions.ComputeError:
+        raise UnfitError(0, f"is in the unknown time zone {cells.type.tz}", "store the column in UTC") from None
 
 
 def _from_text(cells: pa.Array, column: Column, witness: Witness) -> pl.Series:

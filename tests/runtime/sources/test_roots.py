@@ -127,3 +127,12 @@ for piece in open_root(sys.argv[1]).pieces(Source(name="t"), rest, id):
 print("pandas" in sys.modules)
 """
     assert subprocess.check_output([sys.executable, "-c", script, tmp_path], text=True).strip() == "False"
+
+
+def test_a_frame_with_a_half_hour_offset_is_hashed():
+    def digest(time):
+        root = open_root({"t": pd.DataFrame({"x": pd.to_datetime([time])})})
+        list(root.pieces(Source(name="t"), [column("datetime")], None))
+        return root.inputs["t"]
+
+    assert digest("2021-04-13T10:00+05:30") != digest("2021-04-13T11:00+05:30")
