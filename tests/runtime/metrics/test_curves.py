@@ -61,3 +61,13 @@ def test_what_cannot_be_drawn_has_no_rows():
     assert set(curves(evaluation(flags([0, 1] * 20), score=np.arange(40)))) == {"roc"}
     assert not {"roc", "smooth"} & set(curves(evaluation(flags([0] * 40), np.linspace(0, 1, 40))))
     assert len(curves(evaluation(flags([0, 1] * 20), [0.5] * 40))["calibration"]) == 1
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("kind", ["flag", "time", "competing"])
+def test_tiny_and_degenerate_samples_give_finite_points_or_none(kind):
+    for seed in range(24):
+        outcome, risk = invented(kind, 1 + seed, seed)
+        risk = [risk, risk.round(), risk.round(1), risk * 1e-20][seed % 4]
+        table = curves_table(evaluation(outcome, risk, patient=np.arange(len(risk)) // (1 + seed % 3)), 10, (0.3,))
+        assert all(table[column].is_finite().all() for column in ("x", "y", "lower", "upper"))
