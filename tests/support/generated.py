@@ -35,8 +35,10 @@ class Example:
 
 @st.composite
 def examples(draw, clocks):
-    clock = draw(st.sampled_from(clocks))
-    return Example(study_text(draw(st.randoms()), clock), clock, draw(st.integers(0, 2**16)))
+    # Hypothesis chooses only the seed: left to make each choice, it gives about half as many distinct expressions.
+    random = draw(st.randoms(use_true_random=True))
+    clock = random.choice(clocks)
+    return Example(study_text(random, clock), clock, random.getrandbits(32))
 
 
 def study_text(random, clock):

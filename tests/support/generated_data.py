@@ -17,7 +17,7 @@ DAYS = [
 HOURS = [time(0), time(12), time(12), time(14, 30), time(23, 59, 59)]
 OFFSETS = [-365.25, -365, -30.4375, -7, -1, -0.5, 0, 0, 0.5, 1, 7, 8, 30, 30.4375, 365.25, 366]  # days from an origin
 BIRTHS = [date(1960, 2, 29), date(1969, 12, 31), date(2000, 2, 29), date(2002, 3, 1), date(2002, 2, 28)]
-CODES = ["E10", "E11.9", "e119", "E14", "E15", "I50", "I50.0", "I5", "250.00", "250.01", "E11 9", "NA", None]
+CODES = ["E10", "E11.9", "e119", "E14.9", "E15", "I50", "I50.0", "I5", "250.00", "250.01", "E11 9", "NA", None]
 VALUES = [-1.5, 0.0, 1.0, 1.0, 2.5, 4.0, 1024.25, None, None]  # exact in binary, so that a sum has one right answer
 DTYPES = {"date": pl.Date, "datetime": pl.Datetime("us"), "duration": pl.Float64}
 PATIENTS = 24
@@ -67,8 +67,10 @@ def timelines(random, clock):
             times = [_time(random, getattr(clock, name), missing=0.06) for _ in range(random.choice([2, 5, 9]))]
             for _ in range(random.choice([0, 1, 4, 9, 14] if number else [6])):
                 tables[name].append(_event(random, id_, random.choice(times)))
+    entered = {patient["id"]: patient["entered"] for patient in tables["patients"]}
     for stay in tables["stays"]:
-        stay["end"] = _time(random, clock.stays, missing=0.2)
+        on_entry = random.random() < 0.3
+        stay["end"] = _as(clock.stays, entered.get(stay["id"])) if on_entry else _time(random, clock.stays, missing=0.2)
         stay["version"] = random.choice(["9", "10", "10"])
     return tables
 
@@ -97,6 +99,12 @@ def _time(random, kind, missing, later=False):
         return float(chosen)
     chosen += timedelta(days=random.choice([0, 0, 0, 0, 0, -1, 1]))
     return datetime.combine(chosen, random.choice(HOURS)) if kind == "datetime" else chosen
+
+
+def _as(kind, when):
+    if kind == "date" and isinstance(when, datetime):
+        return when.date()
+    return datetime.combine(when, time(12)) if kind == "datetime" and type(when) is date else when
 
 
 def _patient(random, clock, id_):

@@ -1,7 +1,7 @@
 """Random, well-typed expressions over the tables of `generated_data`.
 
 Each type has a list of templates. A placeholder in one, such as `{number}`, is filled from that type's list. To test a
-new function, add a template. Those with no placeholder end the recursion; one comes first, for failures to shrink to.
+new function, add a template. Those with no placeholder end the recursion.
 """
 
 import re
@@ -117,6 +117,7 @@ ANY_CLOCK = {
         "entered",
         "{end}({stream})$time",
         "{end}(stays[{window}])$end",
+        "last(stays[time < index])$end",
         "({time} - {length})",
         "({time} + {length})",
         "earliest({time}, {time})",
@@ -133,7 +134,7 @@ ANY_CLOCK = {
         "factor(count({stream}))",
     ],
     "index": [
-        "entered",
+        *["entered"] * 3,
         "{end}({table})$time",
         "{end}({table}[{codes}])$time",
         "entered + {length}",

@@ -18,19 +18,17 @@ from prespec.runtime.sources import open_root
 
 
 @pytest.mark.parametrize("clocks", CLOCKS)
-@settings(max_examples=30, derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck))
-@given(data=st.data(), shard_events=st.sampled_from([10_000, 100, 25]), jobs=st.integers(1, 2))
-def test_the_engine_agrees_with_the_naive_interpreter(clocks, data, shard_events, jobs):
+@settings(max_examples=25, derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck))
+@given(data=st.data())
+def test_the_engine_agrees_with_the_naive_interpreter(clocks, data):
     example = data.draw(examples(CLOCKS[clocks]))
     note(example.text)
-    assert_agreement(example, shard_events, jobs)
-
-
-def assert_agreement(example, shard_events, jobs):
+    random = Random(example.seed)
+    shard_events, jobs = random.choice([10_000, 100, 25]), random.choice([1, 2])
     plan, tables = compile_with_waivers(example.text), example.tables()
     attrition, expected = interpret(plan, tables)
 
-    root = open_root(as_frames(Random(shard_events), example.clock, tables))
+    root = open_root(as_frames(random, example.clock, tables))
     wanted = [feature.node for feature in plan.features]
     run = partial(extract, Context(plan, jobs), root, wanted, None, shard_events=shard_events)
     if not expected:
