@@ -22,6 +22,8 @@ CHAPTERS = (
     "Patient and public involvement",
 )
 
+OPENING = ("author-data_source", "author-setting")  # of the Methods
+
 
 @dataclass(frozen=True)
 class Document:
@@ -49,6 +51,7 @@ def compose(released: Released, methods: list[Passage]) -> Document:
     chapters["Results"] += [section for topic in TOPICS for section in topic.sections(released)]
     for chapter, section in _prose(released.plan):
         chapters[chapter].append(section)
+    chapters["Methods"].sort(key=lambda section: section.key not in OPENING)
     if lines := cautions(released):
         chapters["Discussion"].append(Section("cautions", "Waivers and warnings", (), [Bullets(lines)]))
     title = [Section("title", "Title", ("1",), [])] if released.plan.title else []

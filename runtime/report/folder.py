@@ -15,6 +15,7 @@ from .document import Document, compose
 from .drawing import draw_panels
 from .page import render
 from .released import Released
+from .summary import Summary, summarise
 from .topics import TOPICS
 
 # A spreadsheet runs a cell that starts with one of these, unless it is a number.
@@ -26,6 +27,7 @@ _NUMBER = r"^[+-]?[0-9]*\.?[0-9]+([eE][+-]?[0-9]+)?$"
 class Written:
     tables: dict[str, pl.DataFrame]  # as released
     private_tables: dict[str, pl.DataFrame]  # with nothing hidden
+    summary: Summary  # as released
 
 
 def preload() -> None:
@@ -48,7 +50,7 @@ def write_results(context: Context, results: Results, folder: Path) -> Written:
             place = folder / "private" / "models" / name
             place.mkdir(parents=True, exist_ok=True)
             fit.save(place)
-    return Written(public.released.tables, private.released.tables)
+    return Written(public.released.tables, private.released.tables, summarise(public.released))
 
 
 def _release(results: Results, exact: dict[str, Table], policy: Policy) -> Released:

@@ -11,11 +11,7 @@ MOST_CAUTIONS = 5  # on the first screen
 
 
 def render(document: Document, drawn: dict[Chart | Flow, str], private: bool) -> str:
-    numbers, seen = {}, Counter()
-    for block in document.blocks():
-        if isinstance(block, Grid | Figure):
-            seen[type(block)] += 1
-            numbers[id(block)] = seen[type(block)]
+    numbers = _numbers(document)
     page = template("report.html.j2").render(
         document=document,
         plan=document.released.plan,
@@ -28,3 +24,14 @@ def render(document: Document, drawn: dict[Chart | Flow, str], private: bool) ->
         address=lambda panel: "data:image/svg+xml;base64," + base64.b64encode(drawn[panel].encode()).decode(),
     )
     return printable(page)
+
+
+def _numbers(document: Document) -> dict[int, str]:
+    """By each block's identity. Methods have their own series, so that the characteristics are Table 1."""
+    numbers, seen = {}, Counter()
+    for chapter, sections in document.chapters.items():
+        series = "M" if chapter == "Methods" else ""
+        for block in (block for section in sections for block in section.blocks if isinstance(block, Grid | Figure)):
+            seen[series, type(block)] += 1
+            numbers[id(block)] = f"{series}{seen[series, type(block)]}"
+    return numbers

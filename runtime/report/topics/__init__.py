@@ -2,4 +2,4 @@
 
 from . import characteristics, curves, flow, model, performance, quality
 
-TOPICS = (flow.TOPIC, quality.TOPIC, characteristics.TOPIC, model.TOPIC, performance.TOPIC, curves.TOPIC)
+TOPICS = (flow.TOPIC, characteristics.TOPIC, quality.TOPIC, model.TOPIC, performance.TOPIC, curves.TOPIC)

@@ -15,6 +15,7 @@ from ..disclosure import Policy, Table
 from ..released import Released, Topic
 from .describe import MISSING, OTHER, Cells, Group, categories_of, count_levels, group_of, in_unit, summarise
 from .flow import unit_of
+from .parts import NAMES
 
 OVERALL = "Overall"
 DEVELOPMENT = "Development"
@@ -73,7 +74,7 @@ def _groups(results: Results) -> list[Group]:
         safe = found.written | {MISSING}
         return [group_of(dataset, f"{by.title}: {name}", rows, name in safe) for name, rows in levels if rows.any()]
     held_out = {
-        f"{wording.title_of_plan(plan, name)}: {part}": rows
+        f"{NAMES[part]}: {wording.title_of_plan(plan, name)}": rows
         for name, parts in (results.validated.parts if results.validated else {}).items()
         for part, rows in parts.items()
         if part != "train"

@@ -16,9 +16,13 @@ from ..released import Released, Topic
 INTERCEPT = "(Intercept)"
 WITHHELD = "hidden: it rests on too few patients"
 SPLINE = (
-    "For a spline with knots t(1) to t(k), column [1] is x itself, and column [j + 1] is "
-    "(d(j) − d(k − 1) × (t(k) − t(j)) / (t(k) − t(k − 1)) + d(k) × (t(k − 1) − t(j)) / (t(k) − t(k − 1))) "
-    "/ (t(k) − t(1))², where d(j) = max(x − t(j), 0)³."
+    Paragraph("A spline of x has k knots, t(1) to t(k). The last is L and the one before it K. Its columns are:"),
+    Paragraph(
+        "[1] = x\n"
+        "[j+1] = (d(t(j)) − d(K) × (L − t(j)) / (L − K) + d(L) × (K − t(j)) / (L − K)) / (L − t(1))²\n"
+        "for j = 1 to k − 2, where d(t) = max(x − t, 0)³",
+        "equation",
+    ),
 )
 # By the kind of model: what the exponential of a weight is, and how the weights give a risk.
 FORMS = {
@@ -124,7 +128,7 @@ def _recipe(model: NamedModel, risk: str) -> Iterator[Block]:
     )
     yield Paragraph(risk, "equation")
     if any(variable.node.basis == "rcs" for term in model.terms for variable in term):
-        yield Paragraph(SPLINE)
+        yield from SPLINE
 
 
 def _weight(row: wording.Record) -> Row:

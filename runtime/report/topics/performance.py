@@ -48,6 +48,10 @@ MEASURES = {
     "ppv_top": Measure("Positive predictive value of the highest risks", "Classification"),
     "sensitivity_top": Measure("Sensitivity of the highest risks", "Classification"),
 }
+COARSE = (
+    "Ratios of counts (rates, observed / expected, the scaled Brier score and the classification figures) are rounded "
+    "to a step of a few patients, and their intervals outwards, so their last digits are not exact."
+)
 PART = ("plan", "model", "part")
 FIGURES = ("estimate", "se", "lower", "upper")
 IS_COUNT = pl.col("metric").is_in(["n", "events"])
@@ -117,6 +121,8 @@ def sections(released: Released) -> Iterator[Section]:
     parts = {model.name: parts_of(released, model.name) for model in released.plan.models}
     yield Section("sample-size", "Sample size", ("10", "21"), [_sizes(released, parts)])
     blocks: list[Block] = [Paragraph(text, "warning") for text in waivers(released)]
+    if released.policy.hides:
+        blocks.append(Paragraph(COARSE))
     for model in released.plan.models:
         blocks += _performance(model, parts[model.name])
     yield Section("performance", "Performance", ("23a",), blocks)

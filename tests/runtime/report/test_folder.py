@@ -47,6 +47,7 @@ def test_text_stays_text(tmp_path):
     plain = made_results(metrics=sizes(400, 200)).plan.models[0]
     models = (plain.replace(label="_<b>$\\oops$ 模型"),)
     page = page_of(tmp_path, {"ward": levels * 100}, title="<b>", metrics=sizes(400, 200), curves=ROC, models=models)
+    assert "<code>_&lt;b&gt;$" in page and "&lt;code" not in page
     assert "<h1>&lt;b&gt;</h1>" in page and "<b>&" not in page
     with (tmp_path / "tables/table_one.csv").open(newline="") as file:
         assert {"'=1+1", "' @x", "-2"} < {row["level"] for row in csv.DictReader(file)}

@@ -65,7 +65,7 @@ def test_table_one_compares_development_with_held_out_rows(tmp_path):
     late = np.arange(400) >= 300
     rows = table("table_one", tmp_path, metrics=sizes(400, 200), parts={"check": {"train": ~late, "test": late}})
     means = rows.filter(pl.col("mean").is_not_null())["group", "count", "median"].rows()
-    assert means == [("Overall", 400, 200), ("Development", 300, 149.5), ("check: test", 100, 349.5)]
+    assert means == [("Overall", 400, 200), ("Development", 300, 149.5), ("Held out: check", 100, 349.5)]
 
 
 def test_a_rare_weight_takes_its_name_the_intercept_and_the_equation_with_it(tmp_path):
