@@ -1,5 +1,6 @@
 """The commands and their arguments. Each imports what it needs, so that `check` does not wait for the runtime."""
 
+import os
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -88,6 +89,7 @@ def _compiled(study: Path, params: list[str] | None) -> Plan:
 
 
 def main() -> None:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # starting its threads takes time, and a run does not use them
     try:
         app()
     except StudyError as error:

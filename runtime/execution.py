@@ -4,6 +4,8 @@ import os
 import threading
 from pathlib import Path
 
+from threadpoolctl import threadpool_limits
+
 from ..compiler import refusal
 from ..compiler.plan import Plan, Value
 from ..compiler.plan.storage import save_plan
@@ -37,7 +39,8 @@ def execute(context: Context, data: "Data | None", folder: Path) -> report.Writt
         from .validation import validate
 
         threading.Thread(target=report.preload).start()
-        with manifest.timing("models"):
+        # The fits are what runs in parallel. BLAS's own threads would only compete, and change the order of sums.
+        with manifest.timing("models"), threadpool_limits(1):
             validated = validate(context, extracted.dataset)
     with manifest.timing("report"):
         written = report.write_results(context, Results(plan, extracted, validated), folder)

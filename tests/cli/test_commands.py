@@ -28,7 +28,8 @@ def remaining(folder):
 
 
 def test_check_reads_no_data_and_imports_no_runtime(tmp_path):
-    script = "import sys; from prespec.cli.main import app; app(['check', 's.study'], standalone_mode=False); print(*sys.modules)"
+    script = "import sys; from prespec.cli.main import app\n"
+    script += "app(['check', 's.study'], standalone_mode=False); print(*sys.modules)"
     (tmp_path / "data" / "patients.csv").unlink()
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True, check=True)
     assert "no errors" in done.stdout
