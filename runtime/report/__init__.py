@@ -2,5 +2,5 @@
 
 from .disclosure import Policy, Table, policy_for, release, release_notice
 from .folder import Written, preload, write_results
-from .topics.characteristics import values_needed
 from .summary import Summary
+from .topics.characteristics import values_needed

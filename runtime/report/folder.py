@@ -15,7 +15,7 @@ from .document import Document, compose
 from .drawing import draw_panels
 from .page import render
 from .released import Released
-from .summary import Summary, summarise
+from .summary import Summary
 from .topics import TOPICS
 
 # A spreadsheet runs a cell that starts with one of these, unless it is a number.
@@ -50,7 +50,7 @@ def write_results(context: Context, results: Results, folder: Path) -> Written:
             place = folder / "private" / "models" / name
             place.mkdir(parents=True, exist_ok=True)
             fit.save(place)
-    return Written(public.released.tables, private.released.tables, summarise(public.released))
+    return Written(public.released.tables, private.released.tables, public.summary)
 
 
 def _release(results: Results, exact: dict[str, Table], policy: Policy) -> Released:

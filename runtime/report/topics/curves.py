@@ -33,11 +33,12 @@ def tables(_context: Context, results: Results) -> dict[str, Table]:
         grains=(("x", "x_grain"), ("y", "y_grain"), ("lower", "bound_grain"), ("upper", "bound_grain")),
         # A patient with several rows may be in several bins, so the patients of merged bins could not be counted.
         before=_protect if len(dataset) > len(dataset.ids) else lambda frame, p: _protect(_merged(frame, p), p),
+        after=_with_treat_all,
     )
     return {"curves": table}
 
 
-def _protect(frame: pl.DataFrame, policy: Policy) -> pl.DataFrame:
+def _protect(frame: pl.DataFrame, _policy: Policy) -> pl.DataFrame:
     curve, patients, events = pl.col("curve"), pl.col("patients"), pl.col("events")
     everyone = pl.when(curve == "roc").then(patients).sum().over(CURVE[:-1])
     grains = {"calibration": 1 / patients, "roc": 1 / events.sum().over(CURVE), "decision": 1 / everyone}
@@ -47,16 +48,16 @@ def _protect(frame: pl.DataFrame, policy: Policy) -> pl.DataFrame:
         others=patients - events,
         x_grain=pl.when(curve == "roc").then(1 / (patients - events).sum().over(CURVE)),
         y_grain=pl.coalesce(pl.when(curve == name).then(grain) for name, grain in grains.items()),
-        y=pl.when(curve == "treat_all").then(_treat_all(policy)).otherwise("y"),
     )
 
 
-def _treat_all(policy: Policy) -> pl.Expr:
-    """The line follows from the overall risk, which is taken from rounded counts."""
-    threshold = pl.col("x")
-    patients = (pl.col("patients") / policy.step).round() * policy.step
-    events = ((pl.col("y") * (1 - threshold) + threshold) * pl.col("patients") / policy.step).round() * policy.step
-    return (events / patients - threshold) / (1 - threshold) if policy.rounds else pl.col("y")
+def _with_treat_all(released: pl.DataFrame) -> pl.DataFrame:
+    """The line follows from the overall risk, which is the released net benefit at a threshold of 0."""
+    curve, threshold = pl.col("curve"), pl.col("x")
+    risk = pl.when(curve == "decision", threshold == 0).then("y").max().over(CURVE[:-1])
+    return released.with_columns(
+        y=pl.when(curve == "treat_all").then((risk - threshold) / (1 - threshold)).otherwise("y")
+    )
 
 
 def _merged(frame: pl.DataFrame, policy: Policy) -> pl.DataFrame:

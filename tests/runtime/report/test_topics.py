@@ -104,3 +104,11 @@ def test_a_cut_off_from_the_data_is_rounded_or_hidden(tmp_path):
     found = [(0.8, 0.2345678, 30), (0.99, 0.9876543, 2)]
     metrics = [{"metric": "npv", "estimate": 0.5, "specificity": s, "threshold": t, "support": n} for s, t, n in found]
     assert table("metrics", tmp_path, metrics=metrics)["threshold"].to_list() == [0.235, None]
+
+
+def test_treating_all_follows_the_released_risk_and_not_the_exact_one(tmp_path):
+    whole = {"patients": 403, "events": 97}
+    curves = [{"curve": name, "x": 0, "y": 97 / 403} | whole for name in ("roc", "decision", "treat_all")]
+    curves.append({"curve": "treat_all", "x": 0.2, "y": (97 / 403 - 0.2) / 0.8} | whole)
+    rows = table("curves", tmp_path, metrics=sizes(403, 97), curves=curves)
+    assert rows.filter(curve="treat_all")["y"].to_list() == pytest.approx([0.24, 0.05])
