@@ -189,7 +189,7 @@ def _grid(caption: str, model: NamedModel, parts: list[Part], keys: list[Key]) -
         group, name = _names(model, key)
         members = groups.setdefault(group, [])
         if key.specificity is not None and not members:
-            cut_offs = (row and row["threshold"] for row in found)
+            cut_offs = (row["threshold"] if row else None for row in found)
             members.append(
                 Row(["Cut-off", *("" if c is None else wording.significant(c) for c in cut_offs)], "indented")
             )
