@@ -59,8 +59,9 @@ def run(
     """Run a study, from its data to its report."""
     plan = _compiled(study, params)
     from ..runtime.context import Context
-    from ..runtime.execution import execute, usable_cores
+    from ..runtime.execution import execute
     from ..runtime.folder import building
+    from ..runtime.machine import usable_cores
     from .terminal import show_progress, show_summary
 
     with building(out) as folder, show_progress() as progress:

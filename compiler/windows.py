@@ -18,7 +18,7 @@ def filtered(stream: Stream, flags: Iterable[Value], clock: Clock | None, span: 
         conditions += [] if start or end else [flag]
     if any(holds_nothing(start, end, stream.roles["time"]) for start in starts for end in ends):
         hint = "a window runs from its earlier bound to its later one: index - 1y < time <= index"
-        raise refusal("this window can hold nothing", hint, span=span, cause="it ends before it starts")
+        raise refusal("this window can hold nothing", hint, span=span, cause="no time lies between its bounds")
     narrowed = earlier.replace(
         conditions=in_hash_order(conditions), starts=in_hash_order(starts), ends=in_hash_order(ends)
     )

@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING
 from ..compiler import open_study
 from ..compiler.plan import Plan
 from .context import Context
-from .execution import execute, usable_cores
+from .execution import execute
 from .folder import building
+from .machine import usable_cores
 from .sources import Data
 
 if TYPE_CHECKING:

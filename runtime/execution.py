@@ -1,10 +1,7 @@
 """A plan, from its data to its folder."""
 
-import os
 import threading
 from pathlib import Path
-
-from threadpoolctl import threadpool_limits
 
 from ..compiler import refusal
 from ..compiler.plan import Plan, Value
@@ -12,13 +9,10 @@ from ..compiler.plan.storage import save_plan
 from . import report
 from .context import Context
 from .extraction import extract
+from .machine import many_fits
 from .manifest import Manifest
 from .results import Results
 from .sources import Data, Root, open_root
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def root_of(plan: Plan, data: "Data | None") -> Root:
@@ -39,8 +33,7 @@ def execute(context: Context, data: "Data | None", folder: Path) -> report.Writt
         from .validation import validate
 
         threading.Thread(target=report.preload).start()
-        # The fits are what runs in parallel. BLAS's own threads would only compete, and change the order of sums.
-        with manifest.timing("models"), threadpool_limits(1):
+        with manifest.timing("models"), many_fits():
             validated = validate(context, extracted.dataset)
     with manifest.timing("report"):
         written = report.write_results(context, Results(plan, extracted, validated), folder)

@@ -1,13 +1,16 @@
 """Everything that a run found, before disclosure control."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import polars as pl
 
 from ..compiler.plan import Plan
 from .dataset import Dataset, Mask
-from .models.interface import Fit
 from .notices import Notice
+
+if TYPE_CHECKING:
+    from .models import Fit
 
 
 @dataclass(frozen=True)
@@ -24,10 +27,11 @@ class Extracted:
 
 @dataclass(frozen=True)
 class Validated:
-    fits: dict[str, Fit]  # each model's final fit
+    fits: dict[str, "Fit"]  # each model's final fit
     parts: dict[str, dict[str, Mask]]  # per plan that holds rows out, each part's rows as a flag
-    # `plan`, `model`, `part`, `metric`, `horizon`, `threshold`, `estimate`, `se`, `lower`, `upper`, `note` (why a
-    # figure is null), `support` (the smallest non-zero count of patients that the figure would give away, or null)
+    # `plan`, `model`, `part`, `metric`, `horizon`, `threshold`, `specificity` (the target that set it),
+    # `estimate`, `se`, `lower`, `upper`, `note` (why a figure is null), `support` (the smallest non-zero count of
+    # patients that the figure would give away, or null)
     metrics: pl.DataFrame
     # `plan`, `model`, `part`, `horizon`, `curve`, `x`, `y`, `lower`, `upper`, `patients`, `events`; see `metrics/`
     curves: pl.DataFrame

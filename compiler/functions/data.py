@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 
 Sentinels = Annotated[tuple[Constant, ...], several(fixed("text or a number", Type.TEXT, Type.NUMBER))]
 Known = Annotated[Literal["time", "end"], choice("time", "end")]
+Marks = Annotated[str, choice("1,234.5", "1.234,5")]
 _TYPES = [kind.value for kind in Type]
 _TIMES = (Type.DATE, Type.DATETIME, Type.DURATION)
 # What each role may be; a bare column name gives the first.
@@ -84,18 +85,36 @@ def _calendar_type(kind: Type, manual: str) -> None:
 
 
 _plain_type(Type.TEXT, "A column of text. `na` lists the site's own spellings of a missing value.")
-_plain_type(Type.NUMBER, "A column of numbers.")
 _plain_type(Type.FLAG, "A column of true and false, in any of their usual spellings.")
 _calendar_type(Type.DATE, 'A column of days; any time of day is dropped. Give `format = "%d/%m/%Y"` where ambiguous.')
 _calendar_type(Type.DATETIME, "A column of times. One with an offset becomes UTC.")
 
 
+@function(name="number")
+def number_(
+    site: Site,
+    column: Words | None = None,
+    *,
+    format: Marks | None = None,
+    na: Sentinels = (),
+    known: Known | None = None,
+) -> Declared:
+    """A column of numbers. `format` tells the decimal mark where a value such as 1,234 leaves it open."""
+    return _declared(Type.NUMBER, column, na, known, format=format)
+
+
 @function()
 def duration(
-    site: Site, column: Words | None = None, *, unit: Length, na: Sentinels = (), known: Known | None = None
+    site: Site,
+    column: Words | None = None,
+    *,
+    unit: Length,
+    format: Marks | None = None,
+    na: Sentinels = (),
+    known: Known | None = None,
 ) -> Declared:
     """A column of lengths, or of times counted from each patient's own origin, in the given unit."""
-    return _declared(Type.DURATION, column, na, known, unit=amount(unit))
+    return _declared(Type.DURATION, column, na, known, unit=amount(unit), format=format)
 
 
 @function()

@@ -22,21 +22,21 @@ def empty_parts_folder(folder: Path) -> Path:
 def write_part(folder: Path, number: int, plan: Plan, ids: pl.Series, swept: Swept) -> None:
     columns = {"id": ids.gather(swept.patient).cast(pl.String)}
     if plan.cohort.index and swept.index is not None:
-        columns["index"] = _stored(swept.index, plan.cohort.index.type)
+        columns["index"] = stored(swept.index, plan.cohort.index.type)
     for feature in plan.features:
-        columns[feature.name] = _stored(swept.values[feature.node], feature.node.type, _is_whole(feature.node))
+        columns[feature.name] = stored(swept.values[feature.node], feature.node.type, _is_whole(feature.node))
     for outcome in plan.outcomes:
         observed = swept.outcomes[outcome.node]
         if isinstance(observed, Flags):
-            columns[outcome.name] = _stored(observed.happened, Type.FLAG)
+            columns[outcome.name] = stored(observed.happened, Type.FLAG)
         else:
             cut = observed.cut(observed.until)
-            columns[f"{outcome.name}_time"] = _stored(cut.time, Type.NUMBER)
+            columns[f"{outcome.name}_time"] = stored(cut.time, Type.NUMBER)
             columns[f"{outcome.name}_event"] = _blanked(cut.status, cut.time)
     pl.DataFrame(columns).write_parquet(folder / f"part-{number:05}.parquet", compression="snappy", statistics=False)
 
 
-def _stored(vector: Vector, kind: Type, whole: bool = False) -> pl.Series:
+def stored(vector: Vector, kind: Type, whole: bool = False) -> pl.Series:
     if isinstance(vector, Texts):
         return pl.Series([*vector.levels, None], dtype=pl.String).gather(vector.codes)
     with np.errstate(invalid="ignore"):  # what is missing is blanked after the cast

@@ -3,7 +3,6 @@
 import polars as pl
 import pyarrow as pa
 
-from ...compiler import refusal
 from ...compiler.plan import Column
 from .cells import NA_HINT, Witness, blanked, by_entry, bytes_of, cast_plain, encoded, is_text, refuse_any, tidied
 
@@ -43,8 +42,6 @@ _MARK_CLUES = {mark: f"{_decimal(mark)}|{_grouped(mark)}" for mark in _OTHER}
 
 
 def as_numbers(cells: pa.Array, column: Column, witness: Witness, semicolons: bool) -> pl.Series:
-    if column.format is not None and column.format not in FORMATS:
-        raise refusal(f'`format = "{column.format}"` of `{column.header}` is not a format of numbers', _FORMAT_HINT)
     if is_text(cells):
         values = _from_text(cells, column, witness, semicolons).fill_nan(None)
     else:

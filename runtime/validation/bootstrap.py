@@ -12,7 +12,8 @@ from ..notices import Notice
 from .parts import Part
 from .subject import Subject
 
-CORRECTED = ("auc", "harrell_c", "brier", "scaled_brier", "oe", "cal_intercept", "cal_slope")
+CALIBRATION = ("oe", "cal_intercept", "cal_slope")
+CORRECTED = ("auc", "harrell_c", "brier", "scaled_brier", *CALIBRATION)
 FEWEST_FOR_INTERVAL = 20  # resamples
 
 
@@ -68,15 +69,15 @@ def _correct(figure: Figure, own: Floats, tested: Floats) -> Row:
     both = ~np.isnan(own - tested)
     if not both.any():
         return row._replace(note="no resample could estimate it")
-    own, optimism = own[both], float(np.mean((own - tested)[both]))
-    estimate, lower, upper = np.clip(
-        np.append(apparent.value, np.quantile(own, [0.025, 0.975])) - optimism, *apparent.range.value
-    ).tolist()
+    optimisms = (own - tested)[both]
+    # A fit is calibrated on its own rows by construction: only its calibration on the original rows varies.
+    draws = apparent.value - optimisms if figure.metric in CALIBRATION else own[both] - optimisms.mean()
+    figures = np.append(apparent.value - optimisms.mean(), np.quantile(draws, [0.025, 0.975]))
+    estimate, lower, upper = np.clip(figures, *apparent.range.value).tolist()
     row = row._replace(estimate=estimate, support=figure.support())
-    # A model's slope on its own training rows is 1 in every resample, which says nothing of how sure the figure is.
-    if len(own) < FEWEST_FOR_INTERVAL or upper - lower < 1e-6 * max(abs(estimate), figure.metric == "cal_intercept"):
+    if len(draws) < FEWEST_FOR_INTERVAL or upper - lower < 1e-6 * max(abs(estimate), figure.metric == "cal_intercept"):
         return row
-    return row._replace(se=float(np.std(own, ddof=1)), lower=lower, upper=upper)
+    return row._replace(se=float(np.std(draws, ddof=1)), lower=lower, upper=upper)
 
 
 def _notices(done: list[_Resample], fitted: Floats, table: list[Row]) -> list[Notice]:

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from ..dataset import Mask
-from ..extraction.output import _stored
+from ..extraction.output import stored
 from ..metrics import Evaluation, curves_table, metrics_table
 from ..models.interface import Fit, Prediction
 from ..notices import Notice
@@ -46,7 +46,7 @@ def _predictions(subject: Subject, prediction: Prediction) -> pl.DataFrame:
     nothing = pl.lit(None, pl.Float64)
     scored = pl.DataFrame({"id": dataset.ids.gather(dataset.patient[rows]), "score": prediction.score[rows]})
     index = subject.context.plan.cohort.index
-    moments = nothing if index is None or dataset.index is None else _stored(dataset.index[rows], index.type)
+    moments = nothing if index is None or dataset.index is None else stored(dataset.index[rows], index.type)
     scored = scored.with_columns(index=moments)
     if prediction.risks is None or not subject.horizons:
         return scored.with_columns(horizon=nothing, risk=nothing)

@@ -100,3 +100,7 @@ def test_params_take_other_values():
     body = "params { back = 1y }  features { n = count(dx[index - back < time <= index]) }"
     assert plan(body, params={"back": "4w"}).features[0].node == feature("count(dx[index - 28d < time <= index])")
     assert "did you mean `back`" in errors(body, params={"bak": "4w"})[0]
+
+
+def test_a_format_of_numbers_is_checked_before_any_data():
+    assert '"1.234,5"' in errors('data { more = table("m", id = "id", x = number(format = "%d")) }')[0]

@@ -121,7 +121,6 @@ def test_cells_are_read_as_declared(cells, values, type, options, expected):
         (["1.234", "1,5"], "number", {}, "`1.234` is ambiguous"),
         (["1.5", "2.5", "3,5"], "number", {}, "`3,5` is not written with the decimal point"),
         (["1", "inf"], "number", {}, "line 3.*not a finite number"),
-        (["1"], "number", {"format": "%d"}, "not a format of numbers"),
         (["1", "Total"], "id", {}, "line 3.*row of totals"),
         (["2"], "flag", {}, "not a flag"),
         (["1", "1.23E+15"], "id", {}, "line 3.*rounded number"),

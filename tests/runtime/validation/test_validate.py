@@ -62,13 +62,13 @@ def test_bootstrap_matches_refitting_by_hand_on_resampled_patients(study):
     drawn = [context.random("bootstrap", n).integers(120, size=120) for n in range(25)]
     resamples = [np.concatenate([2 * patients, 2 * patients + 1]) for patients in drawn]
     own = np.array([figures(rows, rows) for rows in resamples])
-    optimism = (own - [figures(rows, everyone) for rows in resamples]).mean(axis=0)
+    optimisms = own - [figures(rows, everyone) for rows in resamples]
+    optimism = optimisms.mean(axis=0)
     validated = validate(context, dataset)
     auc, brier, oe = (figure(validated, part="corrected", metric=metric) for metric in ("auc", "brier", "oe"))
     assert [row["estimate"] for row in (auc, brier, oe)] == pytest.approx(figures(everyone, everyone) - optimism)
     assert [auc["lower"], auc["upper"]] == pytest.approx(np.quantile(own[:, 0], [0.025, 0.975]) - optimism[0])
-    for metric in ("oe", "cal_slope", "cal_intercept"):
-        assert figure(validated, part="corrected", metric=metric)["lower"] is None
+    assert [oe["lower"], oe["upper"]] == pytest.approx(np.quantile(1 - optimisms[:, 2], [0.025, 0.975]))
 
 
 def test_figures_depend_on_neither_jobs_nor_names_nor_other_models(study):
