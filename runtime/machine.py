@@ -1,0 +1,27 @@
+"""Making good use of this machine."""
+
+import ctypes
+import os
+import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from threadpoolctl import threadpool_limits
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # malloc.h
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextmanager
+def many_fits() -> Iterator[None]:
+    """The fits are what runs in parallel: BLAS's own threads would only compete, and change the order of sums."""
+    if platform.libc_ver()[0] == "glibc":
+        # Otherwise each fit's arrays go back to the kernel, and the next fit pays for every page again.
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_TRIM_THRESHOLD, 256 << 20)
+        mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+    with threadpool_limits(1):
+        yield
