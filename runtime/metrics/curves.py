@@ -56,6 +56,8 @@ _SCHEMA |= {"patients": pl.Int64, "events": pl.Int64}
 def curves_table(evaluation: Evaluation, bins: int, thresholds: tuple[float, ...]) -> pl.DataFrame:
     rows = []
     for at in evaluation.horizons if len(evaluation.sample) else ():
+        if at.beyond_training:
+            continue
         curves = [_calibration(at, bins), _smooth(at), _decision(at, thresholds), _distribution(at)] if at.risks else []
         for curve in (_roc(at), *curves):
             with suppress(NotEstimable):  # the table of figures gives the reason

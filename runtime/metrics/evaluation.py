@@ -52,8 +52,15 @@ class AtHorizon:
     score: Scores
     risks: Scores | None
 
+    @lazy
+    def beyond_training(self) -> bool:
+        """A model has no risks at a horizon that none of its training rows reached."""
+        return self.risks is not None and bool(np.isnan(self.risks.values).any())
+
     @property
     def status(self) -> Status:
+        if self.beyond_training:
+            raise NotEstimable("the model gives no risk at the horizon: no training row was followed so long")
         return self.sample.at(self.horizon)
 
     @property

@@ -71,3 +71,14 @@ def test_tiny_and_degenerate_samples_give_finite_points_or_none(kind):
         risk = [risk, risk.round(), risk.round(1), risk * 1e-20][seed % 4]
         table = curves_table(evaluation(outcome, risk, patient=np.arange(len(risk)) // (1 + seed % 3)), 10, (0.3,))
         assert all(table[column].is_finite().all() for column in ("x", "y", "lower", "upper"))
+
+
+def test_a_horizon_beyond_training_has_no_curves_and_its_figures_say_why():
+    outcome, risk = invented("time", 200, 4)
+    evaluated = evaluation(outcome, np.full(200, np.nan), score=risk)
+    table = figures(evaluated, thresholds=(0.3,), top=10)
+    assert curves(evaluated) == {}
+    for metric in ("auc", "brier", "oe", "cal_slope", "ici", "net_benefit", "sensitivity", "ppv_top"):
+        assert table[metric]["estimate"] is None
+        assert "no training row was followed so long" in table[metric]["note"]
+    assert table["harrell_c"]["estimate"] == figures(evaluation(outcome, risk))["harrell_c"]["estimate"]
