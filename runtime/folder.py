@@ -49,6 +49,8 @@ def _locked_sibling(out: Path) -> Iterator[Path]:
     partial = out.with_name(f"{out.name}.partial")
     if partial.exists() and not {entry.name for entry in partial.iterdir()} <= {_LOCK, _NEW, _PREVIOUS}:
         raise refusal(f"{partial} is in the way, and prespec did not write it", "move it, or choose another --out")
+    if blocking := next((parent for parent in out.parents if parent.is_file()), None):
+        raise refusal(f"{blocking} is a file, so no folder can be made in it", "choose another --out")
     partial.parent.mkdir(parents=True, exist_ok=True)
     partial.mkdir(exist_ok=True, mode=0o700)
     try:
