@@ -63,10 +63,12 @@ class Table:
     frame: pl.DataFrame
     labels: tuple[str, ...]  # text and numbers from the study; `before` must deal with any that come from the data
     counts: tuple[str, ...]  # of patients, rows or events: rounded, or hidden if small
-    figures: tuple[str, ...]  # hidden with any small count in their row
+    figures: tuple[str, ...]  # hidden with any small count in their row, as is text that explains them
     support: tuple[str, ...]  # numbers of patients: if one is small, the row's counts and figures are all hidden
     # Each entry names the labels shared by rows whose counts add up to a known total.
     sums: tuple[tuple[str, ...], ...] = ()
+    # A flag, which `before` may add: the row's counts, if exact, would give away a small count of another row or table.
+    telling: str | None = None
     # For a figure that is a ratio of counts, the column that says how far one patient moves it (null: it is not one).
     grains: tuple[tuple[str, str], ...] = ()
     # Pools or renames what is rare, or raises a row's support. It runs only under a policy that hides.
@@ -97,6 +99,8 @@ def _hide(frame: pl.DataFrame, table: Table, policy: Policy) -> pl.DataFrame:
     withheld = {name: unsupported | frame.select(policy.is_small(pl.col(name))).to_series() for name in table.counts}
     without_figures = pl.any_horizontal(unsupported, *withheld.values())
     if not policy.rounds:
+        if table.telling:
+            withheld = {name: mask | frame[table.telling] for name, mask in withheld.items()}
         withheld = {name: _with_complements(frame, name, mask, table, policy) for name, mask in withheld.items()}
     rounded = {name: (pl.col(name) + policy.step // 2) // policy.step * policy.step for name in table.counts}
     return frame.with_columns(

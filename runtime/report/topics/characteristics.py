@@ -113,11 +113,22 @@ def _protect(frame: pl.DataFrame, policy: Policy) -> pl.DataFrame:
     patients, few_differ = pl.col("patients"), policy.is_small(pl.col("differing"))
     # A quantile is one patient's value, so more than a few patients must lie beyond it.
     quantiles = {"median": patients // 2 > policy.limit} | dict.fromkeys(("q1", "q3"), patients // 4 > policy.limit)
-    shown = quantiles | dict.fromkeys(("mean", "sd"), ~few_differ)
+    few = policy.is_small(patients)
+    shown = {name: enough & ~_covers(few, policy) for name, enough in quantiles.items()}
+    shown |= dict.fromkeys(("mean", "sd"), ~few_differ & ~_covers(few | few_differ, policy))
     return frame.with_columns(
         *(pl.when(condition).then(name).alias(name) for name, condition in shown.items()),
         *(_grain(name).alias(f"{name}_grain") for name in STATISTICS),
     )
+
+
+def _covers(thin: pl.Expr, policy: Policy) -> pl.Expr:
+    """The smallest sound group, hidden too so that the overall figure less the others' does not leave a thin one's."""
+    line, grouped = ("feature", "label", "level"), pl.col("group") != OVERALL
+    sound = grouped & ~thin & (pl.col("patients") > 0)
+    already = (sound & policy.is_small(pl.col("group_patients"))).any().over(line)
+    smallest = pl.when(sound).then("patients").rank("ordinal").over(line) == 1
+    return ((grouped & thin).any().over(line) & ~already & smallest).fill_null(False)
 
 
 def _grain(statistic: str) -> pl.Expr:

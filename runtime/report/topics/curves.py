@@ -15,6 +15,7 @@ from ..blocks import Chart, Figure, Section, Series
 from ..disclosure import Policy, Table
 from ..released import Released, Topic
 from .parts import parts_of
+from .sizes import with_part_rules
 
 CURVE = ("plan", "model", "part", "horizon", "curve")
 DIAGONAL = Series((0, 1), (0, 1), "dashed")
@@ -24,6 +25,12 @@ def tables(_context: Context, results: Results) -> dict[str, Table]:
     if not results.validated:
         return {}
     dataset = results.extracted.dataset
+
+    def before(frame: pl.DataFrame, policy: Policy) -> pl.DataFrame:
+        # A patient with several rows may be in several bins, so the patients of merged bins could not be counted.
+        frame = frame if len(dataset) > len(dataset.ids) else _merged(frame, policy)
+        return _protect(_without_small_parts(with_part_rules(frame, results, policy), policy))
+
     table = Table(
         results.validated.curves,
         labels=CURVE,
@@ -31,14 +38,26 @@ def tables(_context: Context, results: Results) -> dict[str, Table]:
         figures=("x", "y", "lower", "upper"),
         support=("others",),
         grains=(("x", "x_grain"), ("y", "y_grain"), ("lower", "bound_grain"), ("upper", "bound_grain")),
-        # A patient with several rows may be in several bins, so the patients of merged bins could not be counted.
-        before=_protect if len(dataset) > len(dataset.ids) else lambda frame, p: _protect(_merged(frame, p), p),
+        telling="events_tell",  # the points' counts add up to the part's
+        before=before,
         after=_with_treat_all,
     )
     return {"curves": table}
 
 
-def _protect(frame: pl.DataFrame, _policy: Policy) -> pl.DataFrame:
+def _without_small_parts(frame: pl.DataFrame, policy: Policy) -> pl.DataFrame:
+    """The rows go altogether, since which curves exist tells of the outcomes. An early horizon has fewer events."""
+    patients, events = pl.col("patients"), pl.col("events")
+    whole = [
+        total
+        for count in (patients, events, patients - events)
+        for total in (count.filter(pl.col("curve") == "roc").sum(), count.filter(pl.col("curve") == "treat_all").max())
+    ]
+    small_by_horizon = pl.any_horizontal(policy.is_small(total.over(CURVE[:-1])) for total in whole)
+    return frame.filter(~pl.col("small_part"), ~small_by_horizon)
+
+
+def _protect(frame: pl.DataFrame) -> pl.DataFrame:
     curve, patients, events = pl.col("curve"), pl.col("patients"), pl.col("events")
     everyone = pl.when(curve == "roc").then(patients).sum().over(CURVE[:-1])
     grains = {"calibration": 1 / patients, "roc": 1 / events.sum().over(CURVE), "decision": 1 / everyone}

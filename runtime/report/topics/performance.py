@@ -10,11 +10,12 @@ from ...context import Context
 from ...results import Results
 from .. import wording
 from ..blocks import Block, Grid, Paragraph, Row, Section
-from ..disclosure import Policy, Table
+from ..disclosure import Table
 from ..released import Released, Topic
 from .flow import unit_of
 from .model import INTERCEPT
 from .parts import MEANINGS, Key, Part, parts_of
+from .sizes import PART, with_part_rules
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,6 @@ COARSE = (
     "Ratios of counts (rates, observed / expected, the scaled Brier score and the classification figures) are rounded "
     "to a step of a few patients, and their intervals outwards, so their last digits are not exact."
 )
-PART = ("plan", "model", "part")
 FIGURES = ("estimate", "se", "lower", "upper")
 IS_COUNT = pl.col("metric").is_in(["n", "events"])
 LEARNED = pl.col("specificity").is_not_null()  # the threshold comes from the data, not the study
@@ -70,20 +70,26 @@ def tables(_context: Context, results: Results) -> dict[str, Table]:
     )
     table = Table(
         frame,
-        labels=(*PART, "metric", "horizon", "threshold", "specificity", "note"),
+        labels=(*PART, "metric", "horizon", "threshold", "specificity"),
         counts=("count",),
-        figures=FIGURES,
+        figures=(*FIGURES, "note"),
         support=("support", "part_events", "part_others"),
+        telling="telling",
         grains=tuple((name, "grain") for name in FIGURES),
-        before=_round_cut_offs,
+        before=lambda frame, policy: _protect(with_part_rules(frame, results, policy)),
         after=_tidy,
     )
     return {"metrics": table}
 
 
-def _round_cut_offs(frame: pl.DataFrame, _policy: Policy) -> pl.DataFrame:
-    """A cut-off set for a specificity is one patient's score."""
-    return frame.with_columns(pl.when(LEARNED).then(pl.col("threshold").round_sig_figs(3)).otherwise("threshold"))
+def _protect(frame: pl.DataFrame) -> pl.DataFrame:
+    is_size = pl.col("metric") == "n"
+    return frame.with_columns(
+        # A cut-off set for a specificity is one patient's score.
+        threshold=pl.when(LEARNED).then(pl.col("threshold").round_sig_figs(3)).otherwise("threshold"),
+        support=pl.when(pl.col("small_part") & ~is_size).then(1).otherwise("support"),
+        telling=IS_COUNT & pl.when(is_size).then("n_tells").otherwise("events_tell"),
+    )
 
 
 def _tidy(released: pl.DataFrame) -> pl.DataFrame:

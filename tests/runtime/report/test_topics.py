@@ -112,3 +112,41 @@ def test_treating_all_follows_the_released_risk_and_not_the_exact_one(tmp_path):
     curves.append({"curve": "treat_all", "x": 0.2, "y": (97 / 403 - 0.2) / 0.8} | whole)
     rows = table("curves", tmp_path, metrics=sizes(403, 97), curves=curves)
     assert rows.filter(curve="treat_all")["y"].to_list() == pytest.approx([0.24, 0.05])
+
+
+@pytest.mark.parametrize("policy", ["opensafely", "cms"])
+def test_a_small_part_has_no_notes_and_no_curves(tmp_path, policy):
+    note = {"metric": "auc", "part": "test", "note": "every row had the outcome"}
+    metrics = [*sizes(399, 185), *sizes(1, 1, part="test"), note]
+    curves = [{"curve": "decision", "part": "test", "x": 0, "y": 1, "patients": 0, "events": 0}]
+    written = write(made_results(metrics=metrics, curves=curves, disclosure=policy), tmp_path)
+    assert note["note"] not in released_text(tmp_path)
+    assert note["note"] in written.private_tables["metrics"]["note"]
+    assert (len(written.tables["curves"]), len(written.private_tables["curves"])) == (0, 1)
+
+
+@pytest.mark.parametrize("policy", ["opensafely", "cms"])
+@pytest.mark.parametrize(("held_out", "known"), [(1, 1), (100, 2)])
+def test_a_hidden_mean_does_not_follow_by_subtraction(tmp_path, policy, held_out, known):
+    late = np.arange(400) >= 400 - held_out
+    age = [*range(400 - held_out + known), *[np.nan] * (held_out - known)]
+    parts = {"check": {"train": ~late, "test": late}}
+    rows = table("table_one", tmp_path, {"age": age}, metrics=sizes(400, 200), parts=parts, disclosure=policy)
+    assert rows.filter(pl.col("mean").is_not_null() | pl.col("median").is_not_null())["group"].to_list() == ["Overall"]
+
+
+@pytest.mark.parametrize(
+    ("train", "test", "expected"),
+    [
+        ((399, 185), (1, 1), [None] * 4),
+        ((300, 150), (100, 3), [300, None, 100, None]),
+        ((297, 150), (100, 50), [None] * 4),
+        ((300, 150), (100, 50), [300, 150, 100, 50]),
+    ],
+)
+def test_exact_sizes_of_parts_leave_no_small_count_over(tmp_path, train, test, expected):
+    curves = [{"curve": "calibration", "x": 0.5, "y": 0.5, "patients": train[0], "events": train[1]}]
+    results = made_results(metrics=[*sizes(*train), *sizes(*test, part="test")], curves=curves, disclosure="cms")
+    tables = write(results, tmp_path).tables
+    assert tables["metrics"]["estimate"].to_list() == expected
+    assert tables["curves"]["events", "y"].rows() == [(expected[1], 0.5)]
