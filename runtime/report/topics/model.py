@@ -47,7 +47,7 @@ def tables(_context: Context, results: Results) -> dict[str, Table]:
             figures=("estimate", "se", "lower", "upper", "p"),
             support=("patients",),
             before=_protect_weights,
-            after=lambda frame: frame.select(pl.exclude("note", "hidden"), "note", "hidden"),
+            after=_without_telling_notes,
         ),
         "equations": Table(
             equations.join(fewest, on="model", how="left", maintain_order="left"),
@@ -62,6 +62,11 @@ def tables(_context: Context, results: Results) -> dict[str, Table]:
 
 def _stack(frames: dict[str, pl.DataFrame]) -> pl.DataFrame:
     return pl.concat([frame.with_columns(model=pl.lit(name)) for name, frame in frames.items()], how="diagonal_relaxed")
+
+
+def _without_telling_notes(released: pl.DataFrame) -> pl.DataFrame:
+    note = pl.when(~pl.col("hidden") | (pl.col("note") == WITHHELD)).then("note")
+    return released.select(pl.exclude("note", "hidden"), note, "hidden")
 
 
 def _protect_weights(frame: pl.DataFrame, policy: Policy) -> pl.DataFrame:

@@ -74,6 +74,7 @@ def test_a_rare_weight_takes_its_name_the_intercept_and_the_equation_with_it(tmp
     fit = MadeFit(weights, [{"term": "ward", "item": "reference: REFERENCE", "patients": 300}])
     rows = table("coefficients", tmp_path, metrics=sizes(400, 200), fit=fit)["term", "estimate"].rows()
     assert rows == [("(Intercept)", None), ("ward[big]", 1), ("age", 1), ("ward[(rare level)]", None)]
+    assert "about (Intercept)" not in released_text(tmp_path)
     assert "-RARE" not in released_text(tmp_path) and "REFERENCE" not in released_text(tmp_path)
     assert "REFERENCE" in (tmp_path / "private/report.html").read_text()
 
