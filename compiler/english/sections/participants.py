@@ -29,7 +29,8 @@ def dates(english: English) -> Passage:
         sentences.append(f"Follow-up ends at {english.describe(cohort.follow_up)}.")
     if cohort.death:
         sentences.append(f"Death is dated by {english.describe(cohort.death)}.")
-    return Passage("dates", "Index and follow-up", ("5b",), (paragraph(*sentences),))
+    dated = cohort.index is not None and cohort.index.type.is_calendar
+    return Passage("dates", "Index and follow-up", ("5b",) if dated else (), (paragraph(*sentences),))
 
 
 def eligibility(english: English) -> Passage:

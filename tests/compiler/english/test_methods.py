@@ -24,6 +24,11 @@ def as_text(passages):
     return "\n".join(lines)
 
 
+def test_a_study_without_dates_does_not_claim_to_give_them():
+    plan = compile_text('study "s" {}\ndata { patients = table("p", id = "id", x = number) }\nfeatures { fx = x }')
+    assert not any("5b" in passage.items for passage in methods(plan))
+
+
 def test_methods_are_as_recorded():
     assert as_text(methods(compile_study(STUDY))) == SNAPSHOT.read_text("utf-8")
 
