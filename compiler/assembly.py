@@ -3,10 +3,11 @@
 from pathlib import Path
 from typing import Any
 
+from .advice import advise
 from .cohort import cohort_of, root_of
 from .faults import UnboundName
 from .formulas import as_outcome
-from .meanings import Meaning, Modelled, Streamed, Tabled, described
+from .meanings import Meaning, Modelled, Streamed, Tabled, described, node_of
 from .names import ROLES
 from .plan import Cohort, Named, NamedModel, Node, Outcome, Plan, TimeOutcome, Validation, Value
 from .program import Definition, Program
@@ -65,6 +66,7 @@ def assemble(program: Program) -> Plan:
     )
     waivers = check_waivers(plan, scope.names) if cohort else ()
     faults.stop_if_any()
+    advise(plan, scope.names)
     return plan.replace(waivers=waivers, warnings=tuple(warning.message for warning in faults.of("warning")))
 
 
@@ -122,7 +124,7 @@ def _other_names(meanings: dict[Definition, Meaning], taken: set[str]) -> tuple[
     """Definitions first, then the columns of tables, then outcomes that are written inside a formula."""
     own, parts = [], []
     for definition, meaning in meanings.items():
-        node = meaning.node if isinstance(meaning, Streamed | Tabled) else meaning
+        node = node_of(meaning)
         if isinstance(node, Node) and definition.name not in taken and definition.name != "root":
             own.append(Named[Node](name=definition.name, label=definition.label, node=node))
         if isinstance(meaning, Streamed | Tabled):

@@ -28,7 +28,7 @@ def cohort_of(scope: Scope, meanings: dict[Definition, Meaning]) -> Cohort:
     rules = each(
         names.program.rules,
         lambda rule: LabelledRule(
-            label=rule.label, rule=Rule(condition=scope.operand(rule.condition).flag(), include=rule.include)
+            label=rule.label, rule=Rule(condition=scope.operand(rule.condition).condition(), include=rule.include)
         ),
     )
     population = _population(meanings)

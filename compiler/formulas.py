@@ -26,7 +26,7 @@ def outcome_of(scope: "Scope", expression: syntax.Expression) -> Named[Outcome]:
 
 
 def as_outcome(meaning: Meaning) -> Outcome | None:
-    if isinstance(meaning, Value) and meaning.type is Type.FLAG:
+    if isinstance(meaning, Value) and meaning.type is Type.FLAG and not meaning.families:
         return Given(flag=meaning)
     return meaning if isinstance(meaning, Outcome) else None
 

@@ -1,16 +1,21 @@
 """What an expression can stand for, besides the nodes of a plan. None of these outlives compilation."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from ..dsl import syntax
 from ..dsl.diagnostics import Span, StudyError, refusal
 from .plan import (
+    Ancestors,
     CodeList,
+    Codes,
+    Each,
+    Every,
     FlagOutcome,
     Model,
     Named,
     Outcome,
+    Rates,
     Reduce,
     Step,
     Stream,
@@ -38,6 +43,33 @@ class Series:
     stream: Streamed
     value: Value
 
+    def moments(self, span: Span) -> "Moments":
+        if not self.value.type.is_time:
+            raise mismatch("a series of times", self.value, span, "write stream$time or stream$end")
+        return Moments(Each(type=self.value.type, stream=self.stream.node, value=self.value))
+
+
+@dataclass(frozen=True)
+class Moments:
+    """Several times for each patient, which only `index` can be."""
+
+    node: Each | Every
+
+
+@dataclass(frozen=True)
+class RolledUp:
+    """Several texts for each event, which only `by =` can take."""
+
+    node: Ancestors
+
+
+@dataclass(frozen=True)
+class Categorised:
+    """A code list whose codes are each in a category."""
+
+    node: Codes
+    categories: dict[str, str]  # by pattern
+
 
 @dataclass(frozen=True)
 class Event:
@@ -45,13 +77,12 @@ class Event:
 
     function: str
     stream: Streamed
-    average_ties: bool = False
+    options: dict[str, Any] = field(default_factory=dict)  # of `Reduce`
 
     def read(self, column: Value, span: Span) -> Value:
-        if self.average_ties and column.type not in (Type.NUMBER, Type.DURATION):
+        if self.options.get("average_ties") and column.type not in (Type.NUMBER, Type.DURATION):
             raise mismatch("a number to average over tied events", column, span, 'remove ties = "mean"')
-        stream, ties = self.stream.node, self.average_ties
-        return Reduce(type=column.type, function=self.function, stream=stream, value=column, average_ties=ties)
+        return Reduce(type=column.type, function=self.function, stream=self.stream.node, value=column, **self.options)
 
 
 @dataclass(frozen=True)
@@ -85,6 +116,10 @@ _KINDS: dict[type, str] = {
     Event: "an event",
     Tabled: "a table of patients",
     Items: "a list",
+    Moments: "an index with several times for each patient",
+    RolledUp: "a code's ancestors, which belong after `by =`",
+    Categorised: "a code list",
+    Rates: "a table of rates",
     Modelled: "a model",
     CodeList: "a code list",
     FlagOutcome: "a flag outcome",
@@ -96,7 +131,7 @@ _KINDS: dict[type, str] = {
 
 def described(meaning: Meaning) -> str:
     if isinstance(meaning, Value):
-        return _TYPES[meaning.type]
+        return "a family" if meaning.families else _TYPES[meaning.type]
     if isinstance(meaning, Step) and not isinstance(meaning, Validation):
         return f"a `{meaning.kind}`"
     return next((words for kind, words in _KINDS.items() if isinstance(meaning, kind)), "something else")
@@ -113,6 +148,8 @@ def mismatch(wanted: str, meaning: Meaning, span: Span, *hints: str) -> StudyErr
             usual = f"summarise it: mean({text}), max({text}), last({text})"
         case Event():
             usual = f"name a column: {', '.join(f'{text}${name}' for name in list(meaning.stream.columns)[:3])}"
+        case Value() if meaning.families:
+            usual = f'choose one of its members: member({text}, "value")'
         case Outcome():
             usual = "an outcome lies in the future (lookahead): it can only stand left of `~`"
     repairs = [hint for hint in hints if hint] or [usual]
@@ -126,3 +163,8 @@ def as_written(span: Span) -> str:
 def shortened(span: Span) -> str:
     text = as_written(span)
     return text if len(text) <= 60 else "..."
+
+
+def node_of(meaning: Meaning) -> Any:
+    """The node behind a meaning that also holds names; any other meaning as it is."""
+    return meaning.node if isinstance(meaning, Streamed | Tabled | Moments | Categorised | Modelled) else meaning

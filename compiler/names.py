@@ -9,9 +9,9 @@ from ..dsl import syntax
 from ..dsl.diagnostics import Span, StudyError, did_you_mean, refusal
 from . import habits
 from .faults import UnboundName
-from .meanings import Meaning, Tabled, mismatch
+from .meanings import Meaning, Series, Tabled, mismatch, node_of
 from .nodes import constant
-from .plan import Index, Node, Value
+from .plan import Index, Node, Type, Value
 from .program import Definition, Program
 from .timing import Clock
 
@@ -20,7 +20,7 @@ ROLES = ("time", "end", "code", "value")
 
 
 class Names:
-    def __init__(self, program: Program, work_out: Callable[[syntax.Expression], Meaning]) -> None:
+    def __init__(self, program: Program, work_out: "Callable[[Names, syntax.Expression], Meaning]") -> None:
         self.program = program
         self.used: set[Definition] = set()
         self.used_as_condition: set[Definition] = set()
@@ -28,12 +28,31 @@ class Names:
         self._work_out = work_out
         self._meanings: dict[Definition, Meaning | StudyError] = {}
         self._underway: list[Definition] = []
+        self._assumed: dict[str, Meaning] = {}
+        self._elsewhen: dict[Type, Names] = {}
+
+    def assume(self, name: str, meaning: Meaning) -> None:
+        """Gives a name a meaning from outside the program."""
+        self._assumed[name] = meaning
+
+    def with_index(self, kind: Type) -> "Names":
+        """The same names, with an index of which nothing is known but its type."""
+        if kind not in self._elsewhen:
+            other = self._elsewhen[kind] = Names(self.program, self._work_out)
+            other.used, other.used_as_condition, other.spans = self.used, self.used_as_condition, self.spans
+            other._elsewhen = self._elsewhen
+            other.assume("index", Index(type=kind))
+        return self._elsewhen[kind]
 
     def meaning(self, name: str, span: Span) -> Meaning:
+        if name in self._assumed:
+            return self._assumed[name]
         if definition := self.program.definitions.get(name):
+            if self._underway and (inner := self._underway[-1]).name == name and inner.is_extension:
+                definition = inner.replaces or definition
             self.used.add(definition)
             meaning = self.defined(definition)
-            return self._index(meaning, definition) if name == "index" else meaning
+            return Index(type=self._clock.type) if name == "index" else meaning
         if tables := self._patient_columns.get(name):
             tables = [table for table in tables if table.name == "patients"] or tables
             if len(tables) > 1:
@@ -54,7 +73,7 @@ class Names:
         if not self.has(name):
             return None
         meaning = self.meaning(name, span)
-        if isinstance(meaning, Value) and meaning.type.is_time:
+        if isinstance(meaning, Value) and meaning.type.is_time and not meaning.families:
             return meaning
         if name == "follow_up" and (definition := self.program.definitions.get(name)):
             raise mismatch("a time for `follow_up`", meaning, definition.expression.span)
@@ -63,10 +82,10 @@ class Names:
     def clock(self) -> Clock | None:
         """What is known about the index; nothing while the index itself is being worked out."""
         index = self.program.definitions.get("index")
-        if index is None or index in self._underway:
-            return None
-        self._index(self.defined(index), index)
-        return self._clock
+        return self._clock if "index" in self._assumed or (index and index not in self._underway) else None
+
+    def table_with(self, column: str) -> str | None:
+        return next((table.name for table in self._patient_columns.get(column, [])), None)
 
     def defined(self, definition: Definition) -> Meaning:
         if definition not in self._meanings:
@@ -74,7 +93,7 @@ class Names:
                 raise self._circle(definition)
             self._underway.append(definition)
             try:
-                self._meanings[definition] = self._work_out(definition.expression)
+                self._meanings[definition] = self._work_out(self, definition.expression)
             except StudyError as error:
                 self._meanings[definition] = error
             except RecursionError:
@@ -105,22 +124,23 @@ class Names:
 
     @cached_property
     def _clock(self) -> Clock:
-        return Clock(self.defined(self.program.definitions["index"]))
-
-    def _index(self, meaning: Meaning, definition: Definition) -> Index:
-        if not (isinstance(meaning, Value) and meaning.type.is_time):
+        if "index" in self._assumed:
+            return Clock(self._assumed["index"])
+        definition = self.program.definitions["index"]
+        meaning = self.defined(definition)
+        meaning = node_of(meaning.moments(definition.expression.span) if isinstance(meaning, Series) else meaning)
+        if not (isinstance(meaning, Value) and meaning.type.is_time and not meaning.families):
             hint = "for example index = first(stream)$time, a date column, or 2020-01-01"
             raise mismatch("a time for `index`", meaning, definition.expression.span, hint)
-        return Index(type=meaning.type)
+        return Clock(meaning)
 
     @cached_property
     def _patient_columns(self) -> dict[str, list[Definition]]:
         """Found from the text alone, so that a fault in one table does not hide the other names."""
         tables: dict[str, list[Definition]] = {}
         for definition in self.program.definitions.values():
-            if isinstance(call := definition.expression, syntax.Call) and call.function.name == "table":
-                for name in {a.keyword.name for a in call.arguments if a.keyword} - {"id", "with"}:
-                    tables.setdefault(name, []).append(definition)
+            for name in self.program.patient_columns(definition):
+                tables.setdefault(name, []).append(definition)
         return tables
 
     def _circle(self, definition: Definition) -> StudyError:

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..dsl.diagnostics import Span, StudyError, refusal
-from .meanings import Meaning, described, mismatch, shortened
+from .meanings import Meaning, Streamed, described, mismatch, node_of, shortened
+from .merging import merged
 from .nodes import amount, as_date, call, compared, constant, joined
 from .plan import DAY, YEAR, CodeList, Codes, Combined, Constant, Type, Value, in_hash_order
 
@@ -54,8 +55,17 @@ class Operand:
             raise mismatch("a value", self.meaning, self.span)
         return self.meaning
 
+    def single(self) -> Value:
+        if self.value().families:
+            raise mismatch("one value", self.meaning, self.span)
+        return self.meaning
+
+    def condition(self) -> Value:
+        self.flag()
+        return self.single()
+
     def flag(self) -> Value:
-        if isinstance(self.meaning, CodeList):
+        if isinstance(node_of(self.meaning), CodeList):
             raise mismatch("a flag", self.meaning, self.span, "to test against two lists, write x in (a | b)")
         if self.value().type is not Type.FLAG:
             text = shortened(self.span)
@@ -73,10 +83,14 @@ def binary(operator: str, left: Operand, right: Operand) -> Meaning:
     span = left.span.through(right.span)
     if operator == ":":
         raise refusal("`:` is an interaction, and belongs in a formula", "write a list as [1, 2, 3]", span=span)
-    if isinstance(left.meaning, CodeList) and isinstance(right.meaning, CodeList):
+    if isinstance(left.meaning, Streamed) and isinstance(right.meaning, Streamed):
+        if operator != "|":
+            raise refusal(f"`{operator}` does not combine streams", "`|` merges them; else summarise each", span=span)
+        return merged(left.meaning, right.meaning, span)
+    if isinstance(first := node_of(left.meaning), CodeList) and isinstance(second := node_of(right.meaning), CodeList):
         if operator not in "|&-":
             raise refusal(f"`{operator}` does not combine code lists", "use `|`, `&` or `-`", span=span)
-        return combined(operator, left.meaning, right.meaning)
+        return combined(operator, first, second)
     if operator in "&|":
         return joined("and" if operator == "&" else "or", (left.flag(), right.flag()))
     return arithmetic(operator, left.value(), right.value(), span)

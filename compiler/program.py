@@ -25,6 +25,10 @@ class Definition:
     span: Span  # of its name
     replaces: "Definition | None" = None
 
+    @property
+    def is_extension(self) -> bool:
+        return _extended(self.expression) == self.name
+
 
 @dataclass
 class Program:
@@ -40,6 +44,19 @@ class Program:
 
     def in_block(self, block: str) -> list[Definition]:
         return [definition for definition in self.definitions.values() if definition.block == block]
+
+    def patient_columns(self, definition: Definition) -> set[str]:
+        """The columns that a definition declares, if it is a table of patients. Read from the text alone."""
+        columns: set[str] = set()
+        own, seen, step = True, set(), definition
+        while step and step not in seen and isinstance(call := step.expression, syntax.Call):
+            seen.add(step)
+            columns |= {argument.keyword.name for argument in call.arguments if argument.keyword and own}
+            if call.function.name == "table":
+                return columns - {"id", "with"}
+            own = own and step.is_extension
+            step = step.replaces if step.is_extension else self.definitions.get(_extended(call) or "")
+        return set()
 
     def take_in(self, document: Document, using: tuple[Path, ...] = ()) -> None:
         self.documents.append(document)
@@ -109,10 +126,21 @@ class Program:
         earlier = self.definitions.get(name)
         if name in RESERVED:
             return self.faults.error(f"`{name}` cannot be given another meaning", "choose another name", span=span)
-        if earlier and not (name in REBINDABLE and earlier.span.document is not span.document):
+        rebinds = earlier and name in REBINDABLE and earlier.span.document is not span.document
+        if earlier and not (rebinds or _extended(binding.value) == name):
             hints = f"it is also defined at {earlier.span}", "all blocks share one set of names: rename one of the two"
             return self.faults.error(f"`{name}` is defined twice", *hints, span=span)
         self.definitions[name] = Definition(name, binding.label, block, binding.value, span, earlier)
+
+
+def _extended(expression: syntax.Expression) -> str | None:
+    """The name of the table in `extend(table, ...)`."""
+    match expression:
+        case syntax.Call(
+            function=syntax.Name(name="extend"), arguments=(syntax.Argument(value=syntax.Name() as table), *_)
+        ):
+            return table.name
+    return None
 
 
 def beside(span: Span, path: str) -> Path:

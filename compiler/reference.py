@@ -6,10 +6,14 @@ from .functions import FUNCTIONS, Function
 from .functions.table import WITH_ITS_ARGUMENTS
 
 TOPICS = {
-    "data": "Data",
+    "data": "Tables",
+    "columns": "Columns",
     "codes": "Code lists",
     "values": "Values",
     "streams": "Streams",
+    "timelines": "Streams from streams, and repeated indexes",
+    "families": "Families",
+    "scores": "Coverage, comorbidity and other times",
     "outcomes": "Outcomes",
     "terms": "Terms of a formula",
     "models": "Models",

@@ -4,15 +4,15 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from ..dsl import syntax
-from ..dsl.diagnostics import StudyError, did_you_mean, refusal
+from ..dsl.diagnostics import Span, StudyError, did_you_mean, refusal
 from . import operators
 from .faults import UnboundName, each
 from .functions import apply
-from .meanings import Event, Items, Meaning, Series, Streamed, Tabled, mismatch, shortened
+from .meanings import Event, Items, Meaning, Series, Streamed, Tabled, mismatch, node_of, shortened
 from .names import Names
 from .nodes import call, constant, joined, negated
 from .operators import Operand
-from .plan import CodeList, Constant, Matches, Node, Reduce, Role, Type, Value, in_hash_order
+from .plan import CodeList, Constant, Matches, Node, Reduce, Role, Type, Value, Variable, in_hash_order
 from .program import Program
 from .windows import filtered
 
@@ -26,16 +26,18 @@ class Scope:
 
     @staticmethod
     def of(program: Program) -> "Scope":
-        scope: Scope = Scope(Names(program, lambda expression: scope.meaning(expression)))
-        return scope
+        return Scope(Names(program, lambda names, expression: Scope(names).meaning(expression)))
+
+    def with_index(self, kind: Type) -> "Scope":
+        return Scope(self.names.with_index(kind))
 
     def inside(self, stream: Streamed | None) -> "Scope":
         return replace(self, stream=stream)
 
     def meaning(self, expression: syntax.Expression) -> Meaning:
         meaning = self._meaning(expression)
-        node = meaning.node if isinstance(meaning, Streamed) else meaning
-        if isinstance(node, Node):
+        if isinstance(node := node_of(meaning), Node):
+            _check_families(node, expression.span)
             self.names.spans[node].append(expression.span)
         return meaning
 
@@ -77,6 +79,9 @@ class Scope:
         if self.stream is None:
             return self.names.meaning(name.name, name.span)
         if name.name in self.stream.columns:
+            if self.names.has(name.name):
+                message = f"here `{name.name}` is the stream's column, which hides the study's `{name.name}`"
+                self.names.program.faults.warn(message, "rename one of the two", span=name.span)
             return self.stream.columns[name.name]
         try:
             return self.names.meaning(name.name, name.span)
@@ -97,11 +102,11 @@ class Scope:
 
     def _compare(self, operator: str, left: Operand, right: Operand) -> Value:
         if operator != "in":
-            if isinstance(right.meaning, CodeList | Items):
+            if isinstance(node_of(right.meaning), CodeList | Items):
                 raise mismatch("a value", right.meaning, right.span, f"write {shortened(left.span)} in ...")
             return operators.comparison(operator, left, right)
-        if isinstance(right.meaning, CodeList):
-            return self._matches(left, right.meaning)
+        if isinstance(codes := node_of(right.meaning), CodeList):
+            return self.matches(left, codes)
         if not isinstance(right.meaning, Items):
             raise mismatch("a list or a code list", right.meaning, right.span, 'write a list as ["a", "b"]')
         choices = each((item.value for item in right.meaning.items), self.operand)
@@ -113,7 +118,7 @@ class Scope:
             return call("in", Type.FLAG, left.meaning, *values)
         return joined("or", tests)
 
-    def _matches(self, code: Operand, codes: CodeList) -> Value:
+    def matches(self, code: Operand, codes: CodeList) -> Value:
         value = code.value()
         if value.type is not Type.TEXT:
             raise mismatch("text", value, code.span, "codes are always text: declare the column as `text`")
@@ -123,23 +128,25 @@ class Scope:
         stream = self.inside(None).meaning(expression.stream)
         if not isinstance(stream, Streamed):
             hint = "put the conditions before `$`" if isinstance(stream, Series) else "only streams take [conditions]"
+            if isinstance(stream, Value) and stream.families:
+                hint = f"write member({shortened(expression.stream.span)}, {shortened(expression.conditions[0].span)})"
             raise mismatch("a stream of events", stream, expression.stream.span, hint)
-        flags = each(expression.conditions, self.inside(stream)._condition)
+        flags = each(expression.conditions, self.inside(stream).condition)
         return replace(stream, node=filtered(stream.node, flags, self.names.clock(), expression.span))
 
-    def _condition(self, expression: syntax.Expression) -> Value:
+    def condition(self, expression: syntax.Expression) -> Value:
         assert self.stream is not None
         operand = self.operand(expression)
-        if isinstance(operand.meaning, CodeList):
+        if isinstance(codes := node_of(operand.meaning), CodeList):
             if "code" not in self.stream.columns:
                 hint = 'declare one with code = "the column", or write column in list'
                 raise refusal("this stream has no `code` to look up in a code list", hint, span=expression.span)
-            return self._matches(Operand(self.stream.columns["code"], expression.span), operand.meaning)
+            return self.matches(Operand(self.stream.columns["code"], expression.span), codes)
         if isinstance(operand.meaning, Constant) and operand.meaning.type is not Type.FLAG:
             text = operand.meaning.type is Type.TEXT
             hint = f"write code == {expression.span.text}" if text else "for one event, use first(...) or last(...)"
             raise mismatch("a condition", operand.meaning, expression.span, hint)
-        return operand.flag()
+        return operand.condition()
 
     def _column(self, expression: syntax.Column) -> Meaning:
         owner = self.inside(None).meaning(expression.owner)
@@ -152,6 +159,24 @@ class Scope:
         if isinstance(owner, Event):
             return owner.read(value, expression.span)
         return Series(owner, value) if isinstance(owner, Streamed) else value
+
+
+def _check_families(node: Node, span: Span) -> None:
+    """A family can be a feature or a term, and arithmetic applies to each member. Nothing else takes one."""
+    if isinstance(node, Value):
+        if len({len(family.by) for family in node.families}) > 1:
+            raise refusal("these families are `by` different numbers of columns", "give them the same", span=span)
+        if node.families and (node.type is Type.TEXT or node.per_event):
+            hint = (
+                'for a flag per text, put it in `by`: any(stream, by = [code, column]); or use member(family, "value")'
+            )
+            raise refusal("a family cannot be text, nor be compared with an event's column", hint, span=span)
+    elif not (isinstance(node, Variable) and node.basis != "rcs"):
+        for child in node.children:
+            if isinstance(child, Value) and child.families:
+                raise mismatch(
+                    "one value, and not a family, in here", child, span, 'choose one: member(family, "value")'
+                )
 
 
 def _system_of(code: Value, stream: Streamed | None) -> Value | None:

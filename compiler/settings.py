@@ -22,7 +22,7 @@ def _named(scope: Scope, expression: syntax.Expression) -> Named[Any]:
     label = definition.label if definition else None
     if isinstance(meaning, Outcome):
         return Named[Outcome](name=name, label=label, node=meaning)
-    return Named[Value](name=name, label=label, node=scope.operand(expression).value())
+    return Named[Value](name=name, label=label, node=scope.operand(expression).single())
 
 
 def _characteristic(scope: Scope, expression: syntax.Expression) -> Named[Value]:
@@ -70,7 +70,7 @@ def report_of(settings: dict[str, Any], described: Iterable[Named[Value]]) -> Re
     """Unless the study chooses, Table 1 has the first of the `described` values."""
     distinct: dict[Value, Named[Value]] = {}
     for named in described:
-        if not (named.node.type.is_calendar or isinstance(named.node, Constant)):
+        if not (named.node.type.is_calendar or named.node.families or isinstance(named.node, Constant)):
             distinct.setdefault(named.node, named)
     ordered = {key: tuple(sorted(set(settings[key]))) for key in ("thresholds", "specificity") if key in settings}
     return ReportSettings.model_validate(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from .nodes import amount, arguments_of
-from .plan import DAY, Bound, Call, Constant, Filter, Index, Reduce, Role, Stream, Type, Value
+from .plan import DAY, Bound, Call, Constant, Each, Every, Filter, Index, Reduce, Role, Shorthand, Stream, Type, Value
 
 
 @dataclass(frozen=True)
@@ -21,8 +21,13 @@ def offset_of(time: Value) -> Offset:
     if (seconds := amount(time)) is not None:
         return Offset(None, seconds, seconds)
     if isinstance(time, Call) and time.function in ("add", "shift") and (step := amount(time.arguments[1])) is not None:
+        start = time.arguments[0]
         least, most = (step, step) if time.function == "add" else _length_of_months(int(step))
-        inner = offset_of(time.arguments[0])
+        if time.function == "shift" and (earlier := arguments_of(start, "shift")):
+            # Two shifts are one, except that stopping at a month's last day can lose three days.
+            start, (least, most) = earlier[0], _length_of_months(int(step + (amount(earlier[1]) or 0)))
+            least -= 3 * DAY
+        inner = offset_of(start)
         return Offset(inner.anchor, inner.least + least, inner.most + most)
     return Offset(time)
 
@@ -53,10 +58,19 @@ class Clock:
     A date leads by its midnight. Where the index is a date, a datetime leads by its day.
     """
 
-    def __init__(self, index: Value) -> None:
+    def __init__(self, index: Value, come: tuple[Value, ...] = ()) -> None:
         self.definition = index
         self.type = index.type
+        self._come = come
         self._leads: dict[Value, float] = {}
+
+    def after(self, time: Value) -> "Clock":
+        """This clock, for the rows at which a time has come."""
+        return Clock(self.definition, (*self._come, time))
+
+    def end_of_today(self, stream: Stream) -> float:
+        """The lead of a stream's events if they run to the end of the index's day."""
+        return 0 if stream.roles["time"] is Type.DATE else DAY
 
     def has_come(self, time: Value) -> bool:
         """Whether a time, unless it is missing, has surely come by the index."""
@@ -99,6 +113,8 @@ class Clock:
         match anchor:
             case Index():
                 return 0
+            case Shorthand():
+                return self.lead(anchor.value)
             case Constant(value=None):
                 return -math.inf
             case Call(function="date" | "pmin", arguments=times):
@@ -112,25 +128,38 @@ class Clock:
                 return max(map(self.lead, (*arguments[1::2], arguments[-1])))
             case Reduce(function="first" | "last" | "min" | "max", value=Role(name="time")):
                 return self.lead_of_events(anchor.stream)
-            case Reduce(function="first" | "last" | "min" | "max", value=Role(name="end"), stream=Filter() as stream):
-                if stream.seen_at:
-                    return self.lead(stream.seen_at) + self._allowed(anchor.type)
+            case Reduce(function="first" | "last" | "min" | "max", value=Role(name="end" | "known"), stream=stream):
+                if isinstance(stream, Filter) and stream.seen_at and self.has_come(stream.seen_at):
+                    return self._allowed(anchor.type)
         return math.inf
 
     @cached_property
     def _behind_index(self) -> dict[Value | None, float]:
         """The leads that follow from the index's own definition."""
         leads: dict[Value | None, float] = {}
-        waiting: list[tuple[Value, float]] = [(self.definition, 0)]
+        waiting: list[tuple[Value, float]] = [(self.definition, 0), *((t, self._allowed(t.type)) for t in self._come)]
         while waiting:
             time, lead = waiting.pop()
             offset = offset_of(time)
             for known, bound in ((time, lead), (offset.anchor, lead - offset.least)):
                 leads[known] = min(bound, leads.get(known, math.inf))
-            if offset.anchor is not None:
-                parts = arguments_of(offset.anchor, "pmax", "latest")
-                waiting += [(part, lead - offset.least) for part in parts]
+            waiting += [(part, lead - offset.least) for part in self._no_later_than(offset.anchor)]
         return leads
+
+    def _no_later_than(self, time: Value | None) -> list[Value]:
+        match time:
+            case Call(function="pmax" | "latest"):
+                return list(time.arguments)
+            case Call(function="date") if self.type is Type.DATE:
+                return list(time.arguments)
+            case Every():
+                return [time.start]
+            case (
+                Each(value=Role(name="time"), stream=Filter() as window)
+                | Reduce(function="first" | "last" | "min" | "max", value=Role(name="time"), stream=Filter() as window)
+            ):
+                return [start.time for start in window.starts if not start.by_day]
+        return []
 
 
 def is_never_missing(time: Value) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from ..dsl import syntax
 from ..dsl.diagnostics import Span, did_you_mean, refusal
 from .lookahead import Cause, Knowledge, Leak, made_of
-from .meanings import Streamed, mismatch, shortened
+from .meanings import Streamed, mismatch, node_of, shortened
 from .names import Names
 from .plan import EventColumn, Given, Node, Plan, Reduce, Value, Waiver, in_hash_order, walk
 
@@ -30,7 +30,7 @@ def check_waivers(plan: Plan, names: Names) -> tuple[Waiver, ...]:
     unwaived = _knowledge(plan, names)
     known = unwaived.granting([clock.definition]) if clock else unwaived
     predictors = list(_predictors(plan, names))
-    selections = [(subject, known.leak(subject.value)) for subject in _selections(plan, names)]
+    selections = [(subject, known.leak_in_choice(subject.value)) for subject in _selections(plan, names)]
     if clock:
         definition = names.program.definitions["index"]
         subject = _Subject("the index", clock.definition, definition.expression.span, "future_selection()")
@@ -123,7 +123,7 @@ def _waived_predictors(
             subjects += leaking
             continue
         meaning = names.meaning(name.name, name.span)
-        node = meaning.node if isinstance(meaning, Streamed) else meaning
+        node = node_of(meaning)
         if not isinstance(meaning, Value | Streamed):
             raise mismatch("a feature", meaning, name.span, "name the predictor that is not known at the index")
         if is_whole and not (node in walk(leaking) and (isinstance(meaning, Streamed) or known.leak(meaning))):
@@ -143,7 +143,9 @@ def _written(names: Names, node: Node, around: Span) -> Span:
 def _report(subject: _Subject, leak: Leak, plan: Plan, names: Names) -> None:
     culprit = next((node for node in leak.within if node in names.spans), subject.value)
     span = _written(names, culprit, subject.span)
-    cause, repair = _explained(leak, plan.name_of(leak.node) or shortened(span), names, span)
+    written = shortened(min(names.spans.get(leak.node) or [span], key=lambda place: place.start))
+    named = plan.name_of(leak.node) if isinstance(leak.node, EventColumn) else None
+    cause, repair = _explained(leak, named or written, names, span)
     message = f"{subject.title} is not known at the index"
     if subject.title == "the index":
         message = "the index depends on what happens later"
@@ -170,10 +172,17 @@ def _explained(leak: Leak, name: str, names: Names, span: Span) -> tuple[str, st
             return f"`{name}` may lie after the prediction, and so may its being missing", repair
         case Cause.OF_THE_OUTCOME:
             return f"an outcome, `death` or `follow_up` is made of `{name}`", "leave it out"
-        case Cause.LATE_COLUMN if isinstance(leak.node, EventColumn) and leak.node.column.known is None:
+        case Cause.UNDECLARED_COLUMN:
+            assert isinstance(leak.node, EventColumn)
             repair = f'say when it is known: {name} = {leak.node.type}(known = "time"), or known = "end"'
             return f"`{name}` may be filled in only when its event ends", repair
         case Cause.LATE_COLUMN:
             return "this is known only when its event ends", "add a window that ends by the index: [time <= index]"
+        case Cause.LATE_RECORD:
+            repair = "add a window that ends by the index or, for an index, use the time of entry: min(stream$known)"
+            return "a record may be entered after its event", repair
+        case Cause.OPEN_DEADLINE:
+            repair = f"give it a fixed limit, as in earliest({name}, 2023-12-31), or leave this to `follow_up`"
+            return "until it comes, a later time cannot be told from a missing one, which gives nothing", repair
         case Cause.LATER_EVENTS:
             return "only later records can settle this", "use a time that is known when it comes: first(stream)$time"

@@ -29,7 +29,9 @@ def filtered(stream: Stream, flags: Iterable[Value], clock: Clock | None, span: 
 
 def _is_revised(stream: Stream) -> bool:
     """Whether what is recorded about an event can change after its time."""
-    return "end" in stream.roles or any(_is_revised(child) for child in stream.children if isinstance(child, Stream))
+    return not {"end", "known"}.isdisjoint(stream.roles) or any(
+        _is_revised(child) for child in stream.children if isinstance(child, Stream)
+    )
 
 
 def _bound(flag: Value, side: int) -> Bound | None:

@@ -23,6 +23,24 @@ class Texts:
 
 
 @dataclass(frozen=True)
+class Entries:
+    """Row r has `values[starts[r]:starts[r + 1]]` for the same span of `members`, which rise."""
+
+    starts: NDArray[np.int64]
+    members: NDArray[np.int32]
+    values: NDArray[np.floating]
+
+
+@dataclass(frozen=True)
+class Family:
+    """A number for each member and row. Values are 32-bit wherever that loses nothing."""
+
+    members: tuple[str, ...]  # by code point
+    absent: float  # the value of a member with no event; NaN if that is missing, or differs between rows
+    values: NDArray[np.floating] | Entries  # members by rows; or, for many members, only those that are not `absent`
+
+
+@dataclass(frozen=True)
 class Flags:
     """A flag outcome."""
 
@@ -61,7 +79,7 @@ class Dataset:
     ids: pl.Series  # text, one per patient who has a row
     patient: NDArray[np.int32]  # per row, a position in `ids`
     index: Floats | None
-    values: dict[Value, Floats | Texts]
+    values: dict[Value, Floats | Texts | Family]
     outcomes: dict[Outcome, Flags | Times]
 
     def __len__(self) -> int:
@@ -69,7 +87,12 @@ class Dataset:
 
     def numbers(self, value: Value) -> Floats:
         column = self.values[value]
-        assert not isinstance(column, Texts)
+        assert isinstance(column, np.ndarray)
+        return column
+
+    def family(self, value: Value) -> Family:
+        column = self.values[value]
+        assert isinstance(column, Family)
         return column
 
     def texts(self, value: Value) -> Texts:

@@ -1,4 +1,4 @@
 """Every function of the language. Importing a topic enters its functions in the table."""
 
-from . import codes, data, models, outcomes, streams, terms, validation, values
+from . import codes, columns, data, families, models, outcomes, scores, streams, terms, timelines, validation, values
 from .table import FUNCTIONS, Function, apply

@@ -9,7 +9,7 @@ from ..faults import each
 from ..formulas import outcome_of, terms_of
 from ..meanings import Modelled, WrittenTerm
 from ..plan import FlagOutcome, Model, Named, Outcome, Term, TimeOutcome, in_hash_order
-from .kinds import AnyModel, Syntax, choice, instance
+from .kinds import AnyModel, Syntax, choice, instance, number
 from .table import FUNCTIONS, Parameter, Site, function
 
 AnyFormula = Annotated[syntax.Formula, instance("a formula", syntax.Formula, hint="write outcome ~ a + b")]
@@ -17,6 +17,7 @@ AnyFormula = Annotated[syntax.Formula, instance("a formula", syntax.Formula, hin
 _EVERY_KIND = (
     Parameter("missing", choice("stop", "complete", "impute", "indicator"), "stop"),
     Parameter("unseen", choice("stop", "average", "drop"), "stop"),
+    Parameter("min_patients", number(1, whole=True), None),
 )
 _OUTCOMES: dict[str, type[Outcome]] = {}
 
@@ -72,6 +73,10 @@ def _modelled(
         terms = terms_of(site.scope, formula.right, outcome.node, old.terms if old else None)
     if not isinstance(outcome.node, _OUTCOMES[kind]):
         raise _wrong_outcome(kind, outcome, left.span if left else site.span)
+    if options["min_patients"] and not any(variable.node.value.families for term in terms for variable in term):
+        raise site.refusal("`min_patients` chooses among a family's members, and no term is one", "remove it")
+    if any(sum(bool(variable.node.value.families) for variable in term) > 1 for term in terms):
+        raise site.refusal("two families cannot interact", 'choose a member of one: member(family, "value")')
     meant = (Term(variables=in_hash_order(variable.node for variable in term)) for term in terms)
     return Modelled(Model(kind=kind, options=options, outcome=outcome.node, terms=in_hash_order(meant)), outcome, terms)
 

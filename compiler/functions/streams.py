@@ -1,66 +1,91 @@
 """From a patient's events to one value."""
 
-from typing import Annotated
+from dataclasses import replace
+from typing import Annotated, Any
 
+from ...dsl import syntax
+from ...dsl.diagnostics import Span
 from ..meanings import Event, Series, Streamed, mismatch
 from ..operators import arithmetic
 from ..plan import Reduce, Type, Value
-from .kinds import AnySeries, AnyStream, choice, instance
-from .table import Site, function
+from .families import keys_of
+from .kinds import SYNTAX, AnySeries, AnyStream, choice, instance, number
+from .table import Parameter, Site, function
 
 IN_ITS_WINDOW = "when its window has ended"
 Picked = Annotated[Streamed | Series, instance("a stream of events", Streamed, Series)]
 Ties = Annotated[str, choice("order", "mean")]
+SUMMARIES: dict[str, tuple[tuple[Type, ...], Type | None]] = {}  # what each takes, and what it gives if not the same
+_BY = (
+    Parameter("by", replace(SYNTAX, description="a column, or a list of them"), None),
+    Parameter("min_patients", number(1, whole=True), None),
+)
 _AMOUNTS = (Type.NUMBER, Type.FLAG, Type.DURATION)
 
 
-@function("there is a {stream.one}", known=IN_ITS_WINDOW)
-def any_(site: Site, stream: AnyStream) -> Value:
+@function("there is a {stream.one}", known=IN_ITS_WINDOW, options=_BY)
+def any_(site: Site, stream: AnyStream, **family: Any) -> Value:
     """Whether there is an event."""
-    return Reduce(type=Type.FLAG, function="any", stream=stream.node)
+    return Reduce(type=Type.FLAG, function="any", stream=stream.node, **_family(site, stream, **family))
 
 
-@function("the number of {stream}", known=IN_ITS_WINDOW)
-def count(site: Site, stream: AnyStream) -> Value:
+@function("the number of {stream}", known=IN_ITS_WINDOW, options=_BY)
+def count(site: Site, stream: AnyStream, **family: Any) -> Value:
     """The number of events."""
-    return Reduce(type=Type.NUMBER, function="count", stream=stream.node)
+    return Reduce(type=Type.NUMBER, function="count", stream=stream.node, **_family(site, stream, **family))
 
 
-@function("the {stream.column} of the earliest {stream.one}", known="when it happens, or when its window has ended")
-def first(site: Site, stream: Picked, *, ties: Ties = "order") -> Event | Value:
+@function(
+    "the {stream.column} of the earliest {stream.one}",
+    known="when it happens, or when its window has ended",
+    options=_BY,
+)
+def first(site: Site, stream: Picked, *, ties: Ties = "order", **family: Any) -> Event | Value:
     """The earliest event: `first(stream)$column` is its column, even if that is missing there. Events at one time are
     ordered by `code`, then `value`, then the column; `ties = "mean"` averages them."""
-    return _picked(site, "first", stream, ties)
+    return _picked(site, "first", stream, ties, family)
 
 
-@function("the {stream.column} of the latest {stream.one}", known=IN_ITS_WINDOW)
-def last(site: Site, stream: Picked, *, ties: Ties = "order") -> Event | Value:
+@function("the {stream.column} of the latest {stream.one}", known=IN_ITS_WINDOW, options=_BY)
+def last(site: Site, stream: Picked, *, ties: Ties = "order", **family: Any) -> Event | Value:
     """The latest event, as `first` is the earliest."""
-    return _picked(site, "last", stream, ties)
+    return _picked(site, "last", stream, ties, family)
 
 
-@function(known=IN_ITS_WINDOW)
-def since(site: Site, stream: AnyStream) -> Value:
+@function(known=IN_ITS_WINDOW, options=_BY)
+def since(site: Site, stream: AnyStream, **family: Any) -> Value:
     """The duration from the latest event to the index; missing with no event."""
-    latest = Event("last", stream).read(stream.columns["time"], site.span)
+    latest = Event("last", stream, _family(site, stream, **family)).read(stream.columns["time"], site.span)
     return arithmetic("-", site.scope.names.meaning("index", site.span), latest, site.span)
 
 
-def _picked(site: Site, name: str, source: Streamed | Series, ties: str) -> Event | Value:
-    if isinstance(source, Series):
-        return Event(name, source.stream, ties == "mean").read(source.value, site.span)
-    return Event(name, source, ties == "mean")
+def summary_type(name: str, column: Value, span: Span) -> Type:
+    accepts, gives = SUMMARIES[name]
+    if column.type not in accepts:
+        raise mismatch(f"a column that has a `{name}`", column, span, f"it takes: {', '.join(accepts)}")
+    return gives or (Type.NUMBER if column.type is Type.FLAG else column.type)
+
+
+def _family(site: Site, stream: Streamed, by: syntax.Expression | None, min_patients: int | None) -> dict[str, Any]:
+    if min_patients and not by:
+        raise site.refusal("`min_patients` chooses among a family's members", "add by = code, or remove it")
+    return {"by": keys_of(site.scope, stream, by), "min_patients": min_patients}
+
+
+def _picked(site: Site, name: str, source: Streamed | Series, ties: str, family: dict[str, Any]) -> Event | Value:
+    stream = source.stream if isinstance(source, Series) else source
+    event = Event(name, stream, {"average_ties": ties == "mean", **_family(site, stream, **family)})
+    return event.read(source.value, site.span) if isinstance(source, Series) else event
 
 
 def _summary(name: str, english: str, manual: str, accepts: tuple[Type, ...], gives: Type | None = None) -> None:
-    def build(site: Site, series: AnySeries) -> Value:
-        kind = series.value.type
-        if kind not in accepts:
-            raise mismatch(f"a column that has a `{name}`", series.value, site.span, f"it takes: {', '.join(accepts)}")
-        result = gives or (Type.NUMBER if kind is Type.FLAG else kind)
-        return Reduce(type=result, function=name, stream=series.stream.node, value=series.value)
+    def build(site: Site, series: AnySeries, **family: Any) -> Value:
+        kind, options = summary_type(name, series.value, site.span), _family(site, series.stream, **family)
+        return Reduce(type=kind, function=name, stream=series.stream.node, value=series.value, **options)
 
-    function(english, name=name, manual=f"{manual} Missing values are skipped.", known=IN_ITS_WINDOW)(build)
+    SUMMARIES[name] = accepts, gives
+    manual = f"{manual} Missing values are skipped."
+    function(english, name=name, manual=manual, known=IN_ITS_WINDOW, options=_BY)(build)
 
 
 _ORDERED = (*_AMOUNTS, Type.DATE, Type.DATETIME)
@@ -80,5 +105,12 @@ _summary(
     "the number of different values of the {series.column} among the {series}",
     "How many different values.",
     tuple(Type),
+    Type.NUMBER,
+)
+_summary(
+    "slope",
+    "the yearly trend in the {series.column} of {series}",
+    "The least-squares change per year; missing below two different times.",
+    (Type.NUMBER, Type.FLAG),
     Type.NUMBER,
 )

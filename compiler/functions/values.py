@@ -182,10 +182,10 @@ def factor(
     than `min_count` of its training patients have into "Other"."""
     if x.type.is_time:
         raise mismatch("text, a number or a flag", x, site.span, "take a part of it first, as in factor(year(x))")
-    spelt = tuple(_level(level, x) for level in levels)
+    spelt = tuple(level_of(level, x) for level in levels)
     if len(set(spelt)) < len(spelt):
         raise site.refusal("a level is listed twice", "list each level once")
-    reference = _level(ref, x) if ref else None
+    reference = level_of(ref, x) if ref else None
     if reference is not None and (listed := spelt or _all_levels(x)) and reference not in listed:
         raise site.refusal(f'"{reference}" is not among the levels', did_you_mean(reference, listed))
     if x.type is Type.TEXT and not (spelt or ref or min_count):
@@ -193,7 +193,7 @@ def factor(
     return Factor(type=Type.TEXT, value=x, levels=spelt, reference=reference, min_count=min_count)
 
 
-def _level(level: Constant, of: Value) -> str:
+def level_of(level: Constant, of: Value) -> str:
     if of.type is Type.FLAG and not isinstance(level.value, str):
         return "true" if level.value else "false"
     return spell(level.value) if isinstance(level.value, float) else str(level.value)

@@ -1,13 +1,15 @@
 """The executable plan."""
 
-from .codes import CodeList, Codes, Combined
+from .codes import CodeList, Codes, Combined, Concepts
 from .coding import band_names, ordered_levels, spell, written_levels
 from .cohort import Cohort, FlagOutcome, Given, LabelledRule, Occurs, Outcome, Rule, Surv, TimeOutcome, TimeTo
-from .data import DAY, YEAR, Column, Join, Source, Synthetic, Table, Type
-from .node import Node, Record, digest_of, in_hash_order, walk
+from .data import DAY, YEAR, Column, Join, Rates, Source, Synthetic, Table, Type
+from .node import Node, Record, digest_of, in_hash_order, rewritten, walk
 from .steps import Model, Step, Term, Validation, Variable
+from .streams import Distinct, Each, Episodes, Every, Merge, Merged, Preceding, Summary, common_type
 from .study import Named, NamedModel, Plan, ReportSettings, Waiver
 from .values import (
+    Ancestors,
     Bound,
     Call,
     Constant,
@@ -22,6 +24,7 @@ from .values import (
     Reduce,
     Role,
     RoleName,
+    Shorthand,
     Stream,
     Value,
 )

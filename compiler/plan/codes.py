@@ -14,10 +14,18 @@ class Codes(CodeList):
 
     ICD patterns are upper-case, without dots or spaces: a prefix, in which `?` is any one character, or a range
     `LOW-HIGH`, which holds a code that is not before LOW and whose start is not after HIGH.
+    "starts" are prefixes, in which case counts. "words" are case-folded words or phrases, found in a text in any case
+    where no letter or digit touches either end.
     """
 
-    system: Literal["icd10", "icd9", "exact"]
+    system: Literal["icd10", "icd9", "exact", "starts", "words"]
     patterns: tuple[str, ...]
+
+
+class Concepts(CodeList):
+    """OMOP concepts with all their descendants in the table `concept_ancestor`."""
+
+    ancestors: tuple[str, ...]
 
 
 class Combined(CodeList):

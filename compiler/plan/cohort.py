@@ -26,7 +26,7 @@ class Cohort(Record):
     """Attrition is "All patients", "Has an index" if there is an `index`, then each rule."""
 
     population: tuple[Table | Events, ...]  # whoever has an id in one of these exists
-    index: Value | None = None
+    index: Value | None = None  # a time of the patient, `Each` or `Every`
     rules: tuple[LabelledRule, ...] = ()
     death: Value | None = None
     follow_up: Value | None = None

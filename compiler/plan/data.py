@@ -36,7 +36,7 @@ class Column(Node):
     unit: float | None = None  # seconds per unit of a duration
     na: tuple[str, ...] = ()  # the site's own spellings of "missing"
     verbatim: bool = False  # an id or a code: "NA", "NULL" and "NaN" are values
-    known: Literal["time", "end"] | None = None
+    known: Literal["time", "end"] | None = None  # of an event's column beyond the roles; None: the study does not say
 
 
 class Join(Node):
@@ -58,6 +58,16 @@ class Table(Node):
 
     source: Source
     id: Column | None = None
+
+
+class Rates(Node):
+    """Annual rates in a population, by the age at which each band starts."""
+
+    source: Source
+    age: Column
+    rate: Column
+    sex: Column | None = None
+    year: Column | None = None
 
 
 class Synthetic(Node):

@@ -70,6 +70,26 @@ def walk(roots: Iterable[Node], descend: Callable[[Node], bool] = lambda _: True
                 waiting += node.children[::-1]
 
 
+def rewritten(root: N, change: Callable[[Node], Node], stop: Node | None = None) -> N:
+    """A node with `change` applied to every part of it, from the leaves up. The parts of `stop` are left alone."""
+    done: dict[Node, Node] = {}
+
+    def visit(value: Any) -> Any:
+        if isinstance(value, tuple):
+            return tuple(map(visit, value))
+        if isinstance(value, dict):
+            return {name: visit(item) for name, item in value.items()}
+        if not isinstance(value, Node):
+            return value
+        if value not in done:
+            fields = value.stated()
+            changed = fields if value == stop else visit(fields)
+            done[value] = change(value if changed == fields else type(value)(**changed))
+        return done[value]
+
+    return visit(root)
+
+
 def _nodes_in(value: Any) -> Iterator[Node]:
     if isinstance(value, Node):
         yield value

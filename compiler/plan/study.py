@@ -1,7 +1,7 @@
 """The whole plan: nodes for the meaning, and around them the author's names, labels and order."""
 
 from functools import cached_property
-from typing import Generic, Literal
+from typing import Any, Generic, Literal
 
 from .cohort import Cohort, Outcome
 from .data import Synthetic
@@ -78,6 +78,11 @@ class Plan(Record):
             ]
         )
 
+    @property
+    def results(self) -> tuple[Named[Any], ...]:
+        """All that a run works out under a name."""
+        return (*self.features, *self.outcomes, *self.models, *self.validations)
+
     def name_of(self, node: Node) -> str | None:
         """What the author calls a node, if anything."""
         return self._names.get(node)
@@ -85,6 +90,6 @@ class Plan(Record):
     @cached_property
     def _names(self) -> dict[Node, str]:
         variables = [variable for model in self.models for term in model.terms for variable in term]
-        named = (*self.features, *self.outcomes, *self.models, *self.validations, *self.definitions, *variables)
+        named = (*self.results, *self.definitions, *variables)
         names = {n.node: n.name for n in reversed(named)}
         return {v.node.value: v.name for v in variables if v.node.basis is None} | names

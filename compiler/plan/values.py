@@ -5,13 +5,13 @@ is a `date` call, and `since`, `age` and the like have become simpler nodes.
 """
 
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 from .codes import CodeList
 from .data import Column, Source, Table, Type
-from .node import Node
+from .node import Node, in_hash_order
 
-RoleName = Literal["time", "end", "code", "value", "system"]
+RoleName = Literal["time", "end", "code", "value", "system", "known"]
 
 
 class Value(Node):
@@ -30,6 +30,11 @@ class Value(Node):
     @cached_property
     def uses_index(self) -> bool:
         return any(child.uses_index for child in self.children if isinstance(child, Value | Stream))
+
+    @cached_property
+    def families(self) -> tuple["Reduce", ...]:
+        """The summaries `by` a column that it is made of. If any, it is a family, with the members of all of them."""
+        return in_hash_order(family for operand in self.operands for family in operand.families)
 
 
 class Stream(Node):
@@ -91,7 +96,10 @@ class Call(Value):
 
 
 class Matches(Value):
-    """Whether text is in a code list; missing if the text is. With a `system` (9 or 10), ICD lists match their own."""
+    """Whether text is in a code list; missing if the text is. With a `system` (9 or 10), ICD lists match their own.
+
+    In a merge, the events of a table with no `system` column match ICD lists of either version.
+    """
 
     value: Value
     codes: CodeList
@@ -111,16 +119,44 @@ class Reduce(Value):
     """One value from a patient's events: `any`, `count`, `first`, `last` or a summary of `value`.
 
     `first` and `last` order events by time, then by the roles `code` and `value`, then by `value` here.
+
+    With `by`, it is a family, with a member for each combination of those texts, none missing, among the events that
+    pass the conditions on events alone. A member's name is its texts joined by ", ". A model uses the members that at
+    least `min_patients` of its training patients have: their value is not that of a member with no event.
     """
 
     function: str
     stream: Stream
     value: Value | None = None
     average_ties: bool = False
+    by: tuple[Value, ...] = ()
+    min_patients: int | None = None
 
     @cached_property
     def per_event(self) -> bool:
         return False
+
+    @cached_property
+    def families(self) -> tuple["Reduce", ...]:
+        return (self,) if self.by else ()
+
+
+class Ancestors(EventValue):
+    """Only in `Reduce.by`: an event counts towards its OMOP concept and each of that concept's ancestors."""
+
+    value: Value
+
+
+class Shorthand(Value):
+    """A function that the compiler has written out as `value`. Its `arguments` serve only to put it into words."""
+
+    function: str
+    arguments: dict[str, Any]
+    value: Value
+
+    @cached_property
+    def children(self) -> tuple[Node, ...]:
+        return (self.value,)
 
 
 class Events(Stream):
@@ -133,11 +169,12 @@ class Events(Stream):
     code: Column | None = None
     value: Column | None = None
     system: Column | None = None
+    known: Column | None = None  # when the row was entered; if that is missing, it never was
     undated_are_static: bool = False  # they come before every time, and their `time` reads as missing
 
     @cached_property
     def roles(self) -> dict[RoleName, Type]:
-        names: tuple[RoleName, ...] = ("time", "end", "code", "value", "system")
+        names: tuple[RoleName, ...] = ("time", "end", "code", "value", "system", "known")
         return {name: column.type for name in names if (column := getattr(self, name))}
 
 
@@ -156,8 +193,9 @@ class Filter(Stream):
     conditions: tuple[Value, ...] = ()
     starts: tuple[Bound, ...] = ()
     ends: tuple[Bound, ...] = ()
-    # If set, everything beneath reads the tables as they stood at this time of the row: an `end` that had not come
-    # is missing, and so is each column that is known only then.
+    # If set, everything beneath reads the tables as they stood at this time of the row: events that had not begun or
+    # been entered are not there, an `end` that had not come is missing, and so is each column that is known only then.
+    # What is dated on the day of a datetime had not come.
     seen_at: Value | None = None
 
     @cached_property

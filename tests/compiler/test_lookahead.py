@@ -29,6 +29,29 @@ def probing(expression):
         (ADMITTED, "count(labs[time < index])"),
         (f"{ADMITTED} + 24h", f"count(obs[{ADMITTED} <= time <= index])"),
         (None, "count(labs)"),
+        (INDEX, "accepted <= index & !missing(accepted)"),
+        (INDEX, "coalesce(index - 1y < accepted <= index, false)"),
+        (INDEX, "coalesce(accepted <= index & left <= index & accepted < left, false)"),
+        (INDEX, "if_else(accepted <= index, (index - accepted) / 1d)"),
+        (INDEX, 'case(missing(accepted) ~ "no", accepted > index ~ "no", default = "yes")'),
+        (INDEX, "count(labs[accepted <= time <= index])"),
+        (INDEX, "count(labs[time <= earliest(index, left)])"),
+        (INDEX, "if_else(first(labs)$time <= index, first(labs)$value)"),
+        (INDEX, "count(labs[first(stays)$time <= time <= index])"),
+        (ADMITTED, "coalesce(accepted < index, false)"),
+        (INDEX, "count((labs | dx)[time <= index]) + count(labs[time <= index] | dx[time < index])"),
+        (INDEX, "last(episodes(stays, gap = 1w, paid = sum(cost))[time <= index])$paid"),
+        (INDEX, "last(episodes(labs[time <= index], gap = 1w))$n"),
+        (INDEX, "any(preceding(labs, within = 7d, low = min(value))[value > 2 * low, time <= index])"),
+        (INDEX, "count(distinct(stays)[time <= index])"),
+        (INDEX, "any(ongoing(stays), by = ward)"),
+        (ADMITTED, "any(ongoing(stays))"),
+        (INDEX, "covered(labs, from = index - 2y, every = 1y, periods = 2)"),
+        (INDEX, "charlson(dx[time <= index])"),
+        (INDEX, "as_of(sum(stays[time <= index]$cost), index - 1y)"),
+        (INDEX, "count(notes[time <= index])"),
+        ("every(1w, from = accepted, to = 2020-01-01)", "(index - accepted) / 1d"),
+        ("first(dx[time > accepted])$time", "year(accepted)"),
     ],
 )
 def test_known_at_the_index(index, expression):
@@ -53,7 +76,22 @@ def test_known_at_the_index(index, expression):
         ("earliest(accepted, left)", "year(accepted)", "`accepted` may lie after"),
         ("2020-01-01", "count(labs[time <= 2020-01-02])", "may end after"),
         (ADMITTED, "count(labs[time <= index])", "time < index"),
-        (ADMITTED, "count(obs[time <= last(labs[time < index])$time + 1d])", "may end after"),
+        (INDEX, "accepted <= index & smoker", "`accepted` may lie after"),
+        (INDEX, "if_else(accepted <= index, 1, 0)", "`accepted` may lie after"),
+        (INDEX, "coalesce(accepted <= index + 1d, false)", "`accepted` may lie after"),
+        (INDEX, "coalesce(accepted <= index | left > index, false)", "may lie after"),
+        (INDEX, "coalesce(accepted - 1y <= index, false)", "`accepted` may lie after"),
+        (INDEX, "count(labs[time <= index, time <= left])", "`left` may lie after"),
+        (INDEX, "if_else(last(labs)$time <= index, last(labs)$value)", "add a window"),
+        (ADMITTED, "coalesce(accepted <= index, false)", "`accepted` may lie after"),
+        (INDEX, "count(labs[time <= index] | dx)", "may end after"),
+        (INDEX, "(period_end(stays) - index) / 1d", "only when its event ends"),
+        (INDEX, "covered(labs, from = index - 1y, every = 1y, periods = 2)", "may end after"),
+        (INDEX, "charlson(dx)", "add a window"),
+        (INDEX, "as_of(count(labs[time <= index]), 2017-12-31)", "may end after"),
+        (INDEX, "max(derive(labs, top = max(labs$value))[time <= index]$top)", "add a window"),
+        ("first(episodes(labs, gap = 1w))$time", "first(episodes(labs, gap = 1w))$n", "only when its event ends"),
+        (ADMITTED, "count(obs[time <= last(labs[time < index])$time + 1d])", "that day"),
     ],
 )
 def test_not_known_at_the_index(index, expression, cause):
@@ -73,6 +111,15 @@ def test_not_known_at_the_index(index, expression, cause):
         "coalesce(accepted, 2010-01-01)",
         "first(stays[cost > 100])$time",
         "first(dx[time <= left])$time",
+        "first(notes)$time",
+        "each(notes$time)",
+        "each(stays[cost > 100]$time)",
+        "each(episodes(labs, gap = 1w)$end)",
+        "each(episodes(labs, gap = 1w)[n > 1]$time)",
+        "each(derive(labs, eve = time - 1d)$eve)",
+        "every(1w, from = 2010-01-01, to = last(labs)$time)",
+        "every(1w, from = 2010-01-01, to = left)",
+        "first(dx[time > accepted] | labs[value > year(accepted)])$time",
         "first(labs[value > mean(labs$value)])$time",
     ],
 )
@@ -83,7 +130,21 @@ def test_an_index_that_depends_on_the_future(index):
 
 @pytest.mark.parametrize(
     "index",
-    ["accepted", "birth + 65y", "first(dx[time >= accepted])$time", "first(dx[2010-01-01 <= time <= 2015-12-31])$time"],
+    [
+        "each(stays[cost > 100]$end)",
+        "stays$time",
+        "first(stays)$end",
+        "min(notes$known)",
+        "each(episodes(labs, gap = 1w)$time)",
+        "each(derive(labs, morrow = time + 1d)$morrow)",
+        "every(1mo, from = first(dx)$time, to = earliest(left, 2020-01-01))",
+        "every(1y, from = accepted, to = earliest(accepted + 5y, left))",
+        "first(dx[accepted < time <= accepted + 1y])$time",
+        "accepted",
+        "birth + 65y",
+        "first(dx[time >= accepted])$time",
+        "first(dx[2010-01-01 <= time <= 2015-12-31])$time",
+    ],
 )
 def test_an_index_that_is_known_when_it_comes(index):
     assert plan("", index).waivers == ()
@@ -115,3 +176,21 @@ def test_a_waiver_covers_what_is_made_of_its_name_and_nothing_else():
     body = 'features { a = count(dx)  b = a > 1  c = any(labs) } allow lookahead(a) because "x"'
     (message,) = errors(body)
     assert "`c` is not known" in message
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        'include "x": accepted <= index',
+        'exclude "x": accepted <= index & smoker | left <= index',
+        'include "x": missing(left) | left > index',
+        'include "x": first(labs)$time <= index - 1y',
+    ],
+)
+def test_a_rule_cannot_tell_a_later_date_from_a_missing_one(rule):
+    assert plan(f"cohort {{ {rule} }}").waivers == ()
+
+
+@pytest.mark.parametrize("rule", ['include "x": left > index', 'exclude "x": !(accepted <= index)'])
+def test_a_rule_that_could(rule):
+    assert "future_selection" in errors(f"cohort {{ {rule} }}")[0]

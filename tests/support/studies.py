@@ -10,6 +10,7 @@ data {
   dx    = events("dx", id = "id", time = "date", code = "code")
   labs  = events("labs", id = "id", time = "date", code = "test", value = "result")
   obs   = events("obs", id = "id", time = datetime("taken"), code = "test", value = "result")
+  notes = events("notes", id = "id", time = "date", code = "code", known = "entered")
   stays = events("stays", id = "id", time = "admitted", end = "discharged", ward = text(known = "time"),
                  cost = number(known = "end"), destination = text)
 }
