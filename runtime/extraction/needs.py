@@ -7,6 +7,7 @@ from ...compiler.plan import (
     Call,
     Column,
     Constant,
+    Each,
     EventColumn,
     Events,
     Filter,
@@ -63,7 +64,7 @@ def needs_of(roots: Iterable[Node]) -> Needs:
         match node:
             case PatientColumn():
                 needs.tables.setdefault(node.table, set()).add(node.column)
-            case Reduce():
+            case Reduce() | Each():
                 _add_use(needs, node.stream, node.value)
             case Occurs() | TimeTo():
                 for stream in (child for child in node.children if isinstance(child, Stream)):

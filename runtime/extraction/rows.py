@@ -14,7 +14,7 @@ from .scope import Scope
 from .summaries import Windows, summarise
 from .timeline import Chosen, Timeline, compact, offsets_of
 from .times import day_of, not_later
-from .vectors import Vector, joined, like, ordinal, significant, take
+from .vectors import Vector, joined, like, ordinal, significant, spans, take
 
 PAIRS_AT_ONCE = 1 << 20
 
@@ -60,6 +60,16 @@ class Rows(Scope):
         """The time of each row's first event that is not before `opens`."""
         parts = self._windows(self.data.queries[stream], None, opens)
         return np.concatenate([part.at_edge(part.events.times, last=False) for part in parts])
+
+    def series(self, stream: Stream, value: Value) -> tuple[Integers, Floats]:
+        """The value of every event that a row sees, after that row."""
+        rows, values, done = [], [], 0
+        for part in self._windows(self.data.queries[stream], value):
+            row, places = spans(*part.found)
+            rows.append(row + done)
+            values.append(part.events.numbers(value)[places])
+            done += len(part.owners)
+        return np.concatenate(rows), np.concatenate(values)
 
     def _reduced(self, reduce: Reduce) -> Vector:
         query = self.data.queries[reduce.stream]

@@ -9,6 +9,7 @@ import numpy as np
 from ...compiler.plan import Cohort, Events, Outcome, PatientColumn, Value
 from ..dataset import Flags, Floats, Integers, Times
 from .findings import Finding, Findings
+from .indexes import indexed
 from .needs import Needs, needs_of
 from .outcomes import observe
 from .rows import RowData, Rows
@@ -30,8 +31,8 @@ class Request:
     @property
     def steps(self) -> list[str]:
         """The lines of the attrition table."""
-        indexed = ["Has an index"] if self.cohort.index else []
-        return ["All patients", *indexed, *(rule.label for rule in self.cohort.rules)]
+        has_index = ["Has an index"] if self.cohort.index else []
+        return ["All patients", *has_index, *(rule.label for rule in self.cohort.rules)]
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,7 @@ def sweep(request: Request, shard: Shard) -> Swept:
 def _eligible(cohort: Cohort, rows: Rows) -> tuple[Rows, list[tuple[int, int, int]]]:
     attrition = [_remaining(rows, 0)]
     if cohort.index:
-        rows = _indexed(cohort.index, rows)
+        rows = indexed(cohort.index, rows)
         attrition.append(_remaining(rows, 0))
     for labelled in cohort.rules:
         condition = rows.numbers(labelled.rule.condition)
@@ -78,12 +79,6 @@ def _eligible(cohort: Cohort, rows: Rows) -> tuple[Rows, list[tuple[int, int, in
         rows = rows if kept.all() else rows.at(np.flatnonzero(kept))
         attrition.append(_remaining(rows, int(np.isnan(condition).sum())))
     return rows, attrition
-
-
-def _indexed(index: Value, patients: Rows) -> Rows:
-    rows = patients.at(np.flatnonzero(np.isfinite(patients.numbers(index))))
-    rows.index = np.array(rows.numbers(index))
-    return rows
 
 
 def _remaining(rows: Rows, undecided: int) -> tuple[int, int, int]:

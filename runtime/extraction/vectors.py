@@ -96,3 +96,10 @@ def run_starts(*keys: NDArray[np.number]) -> Mask:
         known = key == key
         starts[1:] |= (key[1:] != key[:-1]) & (known[1:] | known[:-1])
     return starts
+
+
+def spans(starts: Integers, stops: Integers) -> tuple[Integers, Integers]:
+    """Every position from each start up to its stop, end to end: which span it is of, and the position."""
+    sizes = stops - starts
+    owners = np.repeat(np.arange(len(sizes)), sizes)
+    return owners, np.arange(len(owners)) + (stops - np.cumsum(sizes))[owners]

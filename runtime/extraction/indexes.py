@@ -1,0 +1,62 @@
+"""From patients to their moments of prediction."""
+
+import numpy as np
+
+from ...compiler.plan import DAY, Each, Every, Type, Value
+from ..dataset import Floats, Integers
+from .rows import Rows
+from .times import comparable, day_of, months_of, not_later, shifted
+from .vectors import run_starts, spans
+
+
+def indexed(index: Value, patients: Rows) -> Rows:
+    match index:
+        case Each():
+            owners, times = _each(index, patients)
+        case Every():
+            counts = row_counts(index, patients).astype(np.int64)
+            owners, steps = spans(np.zeros_like(counts), counts)
+            times = _stepped(index, patients.numbers(index.start)[owners], steps)
+        case _:
+            owners = np.flatnonzero(np.isfinite(patients.numbers(index)))
+            times = patients.numbers(index)[owners]
+    rows = patients.at(owners)
+    rows.index = rows.computed[index] = times
+    return rows
+
+
+def row_counts(index: Every, patients: Rows) -> Floats:
+    """How many rows each patient has, without making any."""
+    start, stop = patients.numbers(index.start), patients.numbers(index.stop)
+    with np.errstate(invalid="ignore"):
+        if months := _months(index):
+            last = np.floor((months_of(stop) - months_of(start)) / months)
+        else:
+            by_day = index.start.type is Type.DATETIME and index.stop.type is Type.DATE
+            reach = stop + DAY if by_day else day_of(stop) if index.start.type is Type.DATE else stop
+            last = np.rint((reach - start) / _seconds(index))
+        last -= ~not_later(_stepped(index, start, last), index.type, stop, index.stop.type)
+    return np.where(np.isfinite(last) & (last >= 0), last + 1, 0)
+
+
+def _stepped(index: Every, start: Floats, steps: Floats | Integers) -> Floats:
+    if months := _months(index):
+        return shifted(start, steps * float(months))
+    return start + steps * _seconds(index)
+
+
+def _months(index: Every) -> int | None:
+    return index.step.months if index.type.is_calendar else None
+
+
+def _seconds(index: Every) -> float:
+    assert index.step.value is not None
+    return float(index.step.value)
+
+
+def _each(index: Each, patients: Rows) -> tuple[Integers, Floats]:
+    owners, times = patients.series(index.stream, index.value)
+    known = np.flatnonzero(np.isfinite(times))
+    order = known[np.lexsort((times[known], owners[known]))]
+    order = order[run_starts(owners[order], comparable(times[order], index.type, index.type))]
+    return owners[order], times[order]
