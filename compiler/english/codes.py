@@ -1,19 +1,22 @@
 """Code lists in words."""
 
-from ..plan import CodeList, Codes, Combined, Node
+from ..plan import CodeList, Codes, Combined, Concepts, Node
 from .speaker import English, phrase
 from .wording import listing, quoted
 
 MOST_IN_A_SENTENCE = 6
-SYSTEMS = {"icd10": "ICD-10", "icd9": "ICD-9", "exact": ""}
+ICD = {"icd10": "ICD-10", "icd9": "ICD-9"}
+_TEXT_TESTS = {"starts": "starts with", "words": "holds the word or phrase"}
 
 
 def is_abridged(node: Node) -> bool:
-    return isinstance(node, Codes) and len(node.patterns) > MOST_IN_A_SENTENCE
+    return isinstance(node, Codes | Concepts) and len(_spelt(node)) > MOST_IN_A_SENTENCE
 
 
-def spelt_codes(codes: Codes) -> list[str]:
-    if codes.system == "exact":
+def _spelt(codes: Codes | Concepts) -> list[str]:
+    if isinstance(codes, Concepts):
+        return list(codes.ancestors)
+    if codes.system not in ICD:
         return [quoted(pattern) for pattern in codes.patterns]
     return [" to ".join(_dotted(end, codes.system) for end in pattern.split("-")) for pattern in codes.patterns]
 
@@ -23,21 +26,44 @@ def _dotted(code: str, system: str) -> str:
     return f"{code[:stem]}.{code[stem:]}".rstrip(".")
 
 
-@phrase.register
-def _codes(codes: Codes, english: English) -> str:
-    one = len(codes.patterns) == 1
-    return f"{SYSTEMS[codes.system] or ('the code' if one else 'the codes')} {listing(_abridged(codes))}"
-
-
-def _abridged(codes: Codes) -> list[str]:
-    spelt = spelt_codes(codes)
+def _abridged(codes: Codes | Concepts) -> list[str]:
+    spelt = _spelt(codes)
     return [*spelt[:3], f"{len(spelt) - 3:,} others"] if is_abridged(codes) else spelt
+
+
+@phrase.register
+def _codes(codes: Codes | Concepts, english: English) -> str:
+    return _list_of(codes, _abridged(codes))
+
+
+def in_full(codes: Codes | Concepts) -> str:
+    return _list_of(codes, _spelt(codes))
+
+
+def _list_of(codes: Codes | Concepts, items: list[str]) -> str:
+    one = len(items) == 1
+    if isinstance(codes, Concepts):
+        return f"OMOP concept{'' if one else 's'} {listing(items)}, with all {'its' if one else 'their'} descendants"
+    if codes.system in _TEXT_TESTS:
+        return f"any text that {_TEXT_TESTS[codes.system]} {listing(items, 'or')}"
+    return f"{ICD.get(codes.system, 'the code' if one else 'the codes')} {listing(items)}"
+
+
+def text_test(codes: CodeList, english: English) -> str | None:
+    """As in "starts with “LAB”", for a list of prefixes or words that has no name."""
+    if isinstance(codes, Codes) and codes.system in _TEXT_TESTS and not english.is_named(codes):
+        return f"{_TEXT_TESTS[codes.system]} {listing(_abridged(codes), 'or')}"
+    return None
 
 
 def any_code(codes: CodeList, english: English) -> str:
     """One code from a list, as in "ICD-10 code I50 or I11.0"."""
+    if test := text_test(codes, english):
+        return f"a code that {test}"
     if isinstance(codes, Codes) and not english.is_named(codes):
-        return f"{SYSTEMS[codes.system]} code {listing(_abridged(codes), 'or')}".lstrip()
+        return f"{ICD.get(codes.system, '')} code {listing(_abridged(codes), 'or')}".lstrip()
+    if isinstance(codes, Concepts) and not english.is_named(codes):
+        return f"OMOP concept {listing(_abridged(codes), 'or')} (or a descendant)"
     return f"a code in {_part(codes, english)}"
 
 

@@ -7,9 +7,9 @@ from .times import moment, offset_of
 from .wording import length, listing, paragraph
 
 _INCOMPLETE = {
-    "weight": "Models leave out the patients whose outcome is unknown, and weight the rest by the inverse of their "
+    "weight": "Models leave out the {unit}s whose outcome is unknown, and weight the rest by the inverse of their "
     "probability of remaining under follow-up.",
-    "drop": "Models leave out the patients whose outcome is unknown, which can bias the results.",
+    "drop": "Models leave out the {unit}s whose outcome is unknown, which can bias the results.",
     "negative": "Models count an unknown outcome as “no”, which understates risk.",
 }
 
@@ -78,13 +78,15 @@ def particulars(outcome: Outcome, english: English) -> str:
             "Only events during follow-up count.",
             f"Without one, the outcome is “no” for a patient who is followed to the end of that period{died},",
             "and otherwise unknown.",
-            _INCOMPLETE[outcome.incomplete],
+            _INCOMPLETE[outcome.incomplete].format(unit=english.unit),
         ]
     if isinstance(outcome, TimeTo):
         sentences += _endings(outcome, english)
     if isinstance(outcome, Occurs | TimeTo) and outcome.same_day:
         taken = "half a day after" if outcome.same_day == "after" else "before"
-        sentences.append(f"An event that has only a date, on the day of the index, is taken to come {taken} the index.")
+        sentences.append(
+            f"An event or a death that has only a date, on the day of the index, is taken to come {taken} the index."
+        )
     if isinstance(outcome, TimeOutcome) and outcome.until is not None:
         sentences.append(f"An event at exactly {horizon(outcome, outcome.until)} still counts.")
     if isinstance(outcome, TimeOutcome) and outcome.at:
@@ -94,7 +96,7 @@ def particulars(outcome: Outcome, english: English) -> str:
 
 def _endings(outcome: TimeTo, english: English) -> list[str]:
     censoring = f" or at {_event(outcome.censoring, english)}, whichever is first" if outcome.censoring else ""
-    sentences = [f"Patients without the event are censored at the end of follow-up{censoring}."]
+    sentences = [f"{english.unit.capitalize()}s without the event are censored at the end of follow-up{censoring}."]
     if not outcome.competing:
         return [*sentences, "An event at the time of censoring counts as an event."]
     competing = listing((_event(events, english) for events in outcome.competing), "or")

@@ -3,7 +3,7 @@
 from functools import singledispatch
 from itertools import count
 
-from ..plan import Call, Constant, Index, Node, Plan, Type, Value
+from ..plan import Call, Constant, Each, Every, Filter, Index, Node, Plan, Summary, Type, Value
 from .wording import length
 
 _DEEPEST = 12  # parts within parts: no reader follows more, so a deeper one is named and defined on its own
@@ -21,7 +21,13 @@ class English:
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
         self.mentioned: dict[Node, str] = {}  # the names used so far, which a reader will want defined
+        self.repeats = isinstance(plan.cohort.index, Each | Every)
+        self.unit = "row" if self.repeats else "patient"  # what is eligible, left out or predicted for
         self._names = _names_in(plan)
+        self.named_selections: dict[Node, list[Filter]] = {}  # the named filters of each stream that have no window
+        for node in self._names:
+            if isinstance(node, Filter) and node.conditions and not (node.starts or node.ends):
+                self.named_selections.setdefault(node.stream, []).append(node)
         self._depth = 0
         self._part_numbers = count(1)
 
@@ -60,7 +66,7 @@ def _names_in(plan: Plan) -> dict[Node, str]:
     """A column that shares its name with a definition, or with another table's column, goes without."""
     owners: dict[str, Node] = {}
     for named in (*plan.features, *plan.outcomes, *plan.models, *plan.validations, *plan.definitions):
-        if not (isinstance(named.node, Value) and named.node.per_event):
+        if isinstance(named.node, Summary) or not (isinstance(named.node, Value) and named.node.per_event):
             owners.setdefault(named.name, named.node)
     names = {node: f"`{name}`" for name, node in reversed(owners.items())}
     if follow_up := plan.cohort.follow_up:

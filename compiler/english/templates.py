@@ -7,9 +7,25 @@ from typing import Any
 from ..functions import FUNCTIONS
 from ..functions.kinds import FLAG
 from ..operators import OPERATORS
-from ..plan import Call, Constant, EventColumn, EventValue, Index, Node, PatientColumn, Reduce, Step, Type, Value, spell
+from ..plan import (
+    Call,
+    Constant,
+    EventValue,
+    Index,
+    Node,
+    PatientColumn,
+    Reduce,
+    Shorthand,
+    Step,
+    Stream,
+    Summary,
+    Type,
+    Value,
+    spell,
+)
 from .speaker import English
-from .streams import records
+from .streams import key_noun, records
+from .times import moment
 from .wording import listing, quoted
 
 
@@ -17,26 +33,22 @@ from .wording import listing, quoted
 class _Events:
     """In a template, `{stream}` is "records in ...", `{stream.one}` "record in ...", `{stream.column}` "value"."""
 
-    reduce: Reduce
-    english: English
+    which: str
+    column: str = ""
 
     def __format__(self, _: str) -> str:
-        return records(self.reduce.stream, self.english)
+        return f"records {self.which}"
 
     @property
     def one(self) -> str:
-        return records(self.reduce.stream, self.english, "record")
+        return f"record {self.which}"
 
-    @property
-    def column(self) -> str:
-        """Without its article."""
-        value = self.reduce.value
-        assert value is not None
-        if isinstance(value, EventColumn):
-            return f"`{value.column.header}`"
-        if isinstance(value, EventValue):
-            return self.english.describe(value).removeprefix("the ")
-        return f"value of ({self.english.refer(value)})"
+
+def column_noun(value: Value, english: English) -> str:
+    """What is read from each event, without its article."""
+    if isinstance(value, Summary) and (name := english.name(value)):
+        return name
+    return key_noun(value, english)
 
 
 class _Choice(str):
@@ -47,10 +59,28 @@ class _Choice(str):
         return self.capitalize()
 
 
-def fill(node: Call | Reduce, english: English) -> str:
-    if isinstance(node, Reduce):
-        entry = FUNCTIONS[node.function]
-        return entry.english.format_map({entry.parameters[0].name: _Events(node, english)})
+def fill_summary(node: Reduce | Summary, which: str, english: English) -> str:
+    """`which` says which records it summarises, as in "in `labs`"."""
+    entry = FUNCTIONS[node.function]
+    events = _Events(which, column_noun(node.value, english) if node.value else "")
+    is_picked_flag = node.type is Type.FLAG and node.value is not None
+    return entry.english.format_map({entry.parameters[0].name: events}) + (" is true" if is_picked_flag else "")
+
+
+def fill_shorthand(node: Shorthand, english: English) -> str:
+    def words(argument: Any) -> _Events | str:
+        if isinstance(argument, Stream):
+            return _Events(records(argument, english, ""))
+        return (
+            moment(argument, english)
+            if isinstance(argument, Value) and argument.type.is_calendar
+            else _option(argument, english)
+        )
+
+    return FUNCTIONS[node.function].english.format_map({name: words(a) for name, a in node.arguments.items()})
+
+
+def fill(node: Call, english: English) -> str:
     if node.function == "not":
         return OPERATORS["not"].format(_enclosed(node.arguments[0], english.state(node.arguments[0]), english))
     if node.function in OPERATORS:
@@ -89,16 +119,17 @@ def fill_step(step: Step, english: English, told_elsewhere: tuple[str, ...] = ()
     """An option that the template does not mention is added after it, unless it has its default."""
     entry = FUNCTIONS[step.kind]
     mentioned = {field.partition(".")[0] for _, field, _, _ in Formatter().parse(entry.english) if field}
-    words, others = {}, []
+    words, others = {"units": f"{english.unit}s"}, []
     for parameter in (p for p in entry.parameters if p.name in step.options and p.name not in told_elsewhere):
         option = step.options[parameter.name]
         if parameter.name in mentioned:
             words[parameter.name] = english.state(option) if parameter.kind is FLAG else _option(option, english)
         elif parameter.name == "on" and option is not None:
             everyone = isinstance(option, Constant) and option.value
-            others.append(
-                "in all eligible patients" if everyone else f"in the patients for whom {english.state(option)}"
-            )
+            some = "the rows in which" if english.repeats else "the patients for whom"
+            others.append(f"in all eligible {english.unit}s" if everyone else f"in {some} {english.state(option)}")
+        elif parameter.name == "min_patients" and option:
+            others.append(f"using the members of a set of predictors found in {option:,} or more training patients")
         elif option != parameter.default:
             setting = quoted(option) if isinstance(option, str) else _option(option, english)
             others.append(f"with `{parameter.name}` set to {setting}")

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ..plan import Bound, Call, Constant, Index, Type, Value
+from ..plan import Bound, Call, Constant, Index, Reduce, Type, Value
 from .speaker import English, phrase
 from .wording import calendar_length, seconds_as_length
 
@@ -21,7 +21,7 @@ def offset_of(time: Value) -> Offset | None:
         case Call(
             function="add" | "subtract",
             arguments=(base, Constant(type=Type.DURATION, value=float() | int() as seconds)),
-        ) if base.type.is_calendar or isinstance(base, Index):
+        ) if base.type.is_calendar or isinstance(base, Index) or offset_of(base):
             return Offset(base, seconds_as_length(abs(seconds)), (seconds > 0) == (time.function == "add"))
         case Call(function="add", arguments=(Constant(type=Type.DURATION) as first, second)):
             if not isinstance(second, Constant):
@@ -64,7 +64,9 @@ def _bound(bound: Bound, english: English) -> str:
 
 def _edge(bound: Bound, english: English, is_start: bool) -> str:
     type_ = Type.DATE if bound.by_day else bound.time.type
-    return f"{relation(is_start, bound.inclusive, type_)} {moment(bound.time, english)}"
+    time = moment(bound.time, english)
+    has_own_window = isinstance(bound.time, Reduce) and not english.is_named(bound.time)
+    return f"{relation(is_start, bound.inclusive, type_)} {f'({time})' if has_own_window else time}"
 
 
 def _look_back(starts: tuple[Bound, ...], ends: tuple[Bound, ...], english: English) -> str | None:

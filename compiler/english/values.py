@@ -3,12 +3,27 @@
 from functools import reduce
 
 from ..operators import OPERATORS
-from ..plan import Call, Constant, Factor, Index, Matches, PatientColumn, Reduce, Type, Value, spell
+from ..plan import (
+    Call,
+    Constant,
+    EventColumn,
+    Factor,
+    Index,
+    Matches,
+    PatientColumn,
+    Reduce,
+    Role,
+    Shorthand,
+    Type,
+    Value,
+    spell,
+)
+from .codes import ICD, text_test
 from .speaker import English, phrase
-from .streams import alternatives, clause, records
-from .templates import fill, operand
+from .streams import alternatives, clause, key_noun, records
+from .templates import fill, fill_shorthand, fill_summary, operand
 from .times import moment, offset_of, relation
-from .wording import calendar_length, calendar_time, listing, quoted, seconds_as_length
+from .wording import calendar_length, calendar_time, counted, listing, quoted, seconds_as_length
 
 
 @phrase.register
@@ -29,7 +44,8 @@ def _constant(constant: Constant, english: English) -> str:
 
 @phrase.register
 def _matches(matches: Matches, english: English) -> str:
-    return f"{english.refer(matches.value)} is in {english.refer(matches.codes)}"
+    test = text_test(matches.codes, english) or f"is in {english.refer(matches.codes)}"
+    return f"{english.refer(matches.value)} {test}"
 
 
 @phrase.register
@@ -46,8 +62,21 @@ def _factor(factor: Factor, english: English) -> str:
 @phrase.register
 def _summary(summary: Reduce, english: English) -> str:
     ties = " (averaging records at the same time)" if summary.average_ties else ""
-    is_picked_flag = summary.type is Type.FLAG and summary.value is not None
-    return f"{fill(summary, english)}{ties}{' is true' if is_picked_flag else ''}"
+    return f"{fill_summary(summary, records(summary.stream, english, ''), english)}{ties}{_members(summary, english)}"
+
+
+def _members(summary: Reduce, english: English) -> str:
+    if not summary.by:
+        return ""
+    keys = listing(key_noun(key, english) for key in summary.by)
+    least = f" found in at least {counted(summary.min_patients, 'training patient')}" if summary.min_patients else ""
+    return f" (separately for each {'combination of ' if len(summary.by) > 1 else ''}{keys}{least})"
+
+
+@phrase.register
+def _shorthand(shorthand: Shorthand, english: English) -> str:
+    version = ICD.get(shorthand.arguments.get("system", ""))
+    return fill_shorthand(shorthand, english) + (f", reading every code as {version}" if version else "")
 
 
 @phrase.register
@@ -74,6 +103,8 @@ def _call(call: Call, english: English) -> str:
             return f"{english.refer(value)} is {alternatives(choices, english)}"
         case Call(function="not", arguments=(flag,)):
             return _denial(flag, english) or fill(call, english)
+        case Call(function="prefix", arguments=(code, Constant(value=float() | int() as size))):
+            return f"the first {counted(size, 'character').removeprefix('1 ')} of {operand(code, english)}"
         case Call(function="case" | "if_else"):
             return _cases(call, english)
         case Call(function="divide", arguments=(duration, Constant(type=Type.DURATION) as unit)):
@@ -111,6 +142,8 @@ def _ordering(call: Call, english: English) -> str:
 def _prominence(value: Value) -> int:
     offset = offset_of(value)
     base = offset.base if offset else value
+    if isinstance(base, Role | EventColumn):
+        return 4
     return 0 if isinstance(base, Constant) else 1 if isinstance(base, Index) else 3 if value.per_event else 2
 
 
@@ -123,7 +156,7 @@ def _denial(flag: Value, english: English) -> str | None:
         case Matches():
             return f"{english.refer(flag.value)} is not in {english.refer(flag.codes)}"
         case Reduce(function="any"):
-            return f"there is no {records(flag.stream, english, 'record')}"
+            return f"there is no {records(flag.stream, english, 'record')}{_members(flag, english)}"
     return None
 
 

@@ -43,7 +43,7 @@ def keys_of(scope: "Scope", stream: Streamed, by: syntax.Expression | None) -> t
     return tuple(each(written, key))
 
 
-@function("{code} and each of its ancestors")
+@function("{code} or ancestor of that concept")
 def ancestors(site: Site, code: Text) -> RolledUp:
     """After `by =`: counts each OMOP concept towards itself and all its ancestors in `concept_ancestor`."""
     return RolledUp(Ancestors(type=Type.TEXT, value=code))

@@ -8,7 +8,7 @@ from ...dsl.text import read_text
 from ..faults import Faults
 from ..nodes import compared, constant, joined
 from ..operators import alike, arithmetic
-from ..plan import Codes, Combined, Index, Node, Reduce, Shorthand, Type, Value, rewritten, walk
+from ..plan import Codes, Combined, Index, Reduce, Shorthand, Type, Value, rewritten
 from ..program import Program, shipped_studies
 from ..windows import filtered
 from .kinds import AnyStream, Length, Syntax, Time, choice, number
@@ -17,7 +17,7 @@ from .table import Site, function
 
 
 @function(
-    "there is a {stream.one} in each of {periods} periods of {every} from {from}",
+    "there is a {stream.one} in each of {periods} consecutive periods of {every}, of which the first starts at {from}",
     known="when its last period has ended",
 )
 def covered(
@@ -34,7 +34,7 @@ def covered(
     return Shorthand(type=Type.FLAG, function="covered", arguments=arguments, value=value)
 
 
-@function("the Charlson comorbidity index of {stream}", known=IN_ITS_WINDOW)
+@function("the Charlson comorbidity index of the {stream}", known=IN_ITS_WINDOW)
 def charlson(
     site: Site, stream: AnyStream, *, system: Annotated[str, choice("both", "icd9", "icd10")] = "both"
 ) -> Value:
@@ -42,18 +42,15 @@ def charlson(
     table of one ICD version and no `system` column, say which: V43.4 is a graft in ICD-9 and a car crash in ICD-10."""
     if "code" not in stream.columns:
         raise site.refusal("these events have no `code`", 'declare it: events(..., code = "the column")')
-    path, program = shipped_studies()["charlson"], Program(Faults())
+    path, program = shipped_studies()["charlson"].parent / "scores" / "charlson.study", Program(Faults())
     program.take_in(Document(str(path), read_text(path)))
     names = type(site.scope).of(program).names
     names.assume("records", stream)
-
-    def of_one_version(node: Node) -> Node:
-        if isinstance(node, Combined) and node not in own:
-            return next((part for part in node.parts if isinstance(part, Codes) and part.system == system), node)
-        return node
-
-    own = set(walk([stream.node]))
-    value = rewritten(names.meaning("score", site.span), of_one_version)
+    if system != "both":
+        for definition in program.in_block("codes"):
+            both: Combined = names.defined(definition)
+            names.assume(definition.name, next(p for p in both.parts if isinstance(p, Codes) and p.system == system))
+    value = names.meaning("score", site.span)
     arguments = {"stream": stream.node, "system": system}
     return Shorthand(type=Type.NUMBER, function="charlson", arguments=arguments, value=value)
 

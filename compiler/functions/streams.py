@@ -109,7 +109,7 @@ _summary(
 )
 _summary(
     "slope",
-    "the yearly trend in the {series.column} of {series}",
+    "the yearly trend in the {series.column} of the {series}",
     "The least-squares change per year; missing below two different times.",
     (Type.NUMBER, Type.FLAG),
     Type.NUMBER,

@@ -106,7 +106,7 @@ def ongoing(site: Site, stream: AnyStream) -> Streamed:
     return replace(stream, node=filtered(stream.node, [begun, is_missing(end)], site.scope.names.clock(), site.span))
 
 
-@function("the end of the {stream.one} that is ongoing at the index", known="only when it ends")
+@function("the end of the {stream.one} that is ongoing at {index}", known="only when it ends")
 def period_end(site: Site, stream: AnyStream) -> Value:
     """When the ongoing event will end: the latest end, if there are several. Missing if there is none, or if one has
     no end."""
@@ -116,7 +116,8 @@ def period_end(site: Site, stream: AnyStream) -> Value:
     endless = Reduce(type=Type.FLAG, function="any", stream=filtered(begun, [is_missing(end)], None, site.span))
     is_ahead = joined("and", [compared(">", latest, index), negated(endless)])
     value = call("if_else", end.type, is_ahead, latest, nothing(end.type))
-    return Shorthand(type=end.type, function="period_end", arguments={"stream": stream.node}, value=value)
+    arguments = {"stream": stream.node, "index": index}
+    return Shorthand(type=end.type, function="period_end", arguments=arguments, value=value)
 
 
 def _interval(site: Site, stream: Streamed) -> tuple[Value, Value, Value]:

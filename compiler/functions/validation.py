@@ -36,7 +36,7 @@ _plan(
 )
 _plan(
     "external",
-    "a test in patients who are held out of development: those for whom {held_out}",
+    "a test in the {units} held out of development: those where {held_out}",
     "Holds the rows where a flag is true out of development, and tests the final fit on them.",
     [Parameter("held_out", FLAG, positional=True)],
 )

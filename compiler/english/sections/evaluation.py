@@ -30,7 +30,9 @@ def validation(english: English) -> Passage | None:
     if not plan.models:
         return None
     held_out = listing((f"`{named.name}`" for named in _held_out(plan)), "or")
-    development = f"all eligible patients who are not held out by {held_out}" if held_out else "all eligible patients"
+    development = f"all eligible {english.unit}s"
+    if held_out:
+        development += f" {'that' if english.repeats else 'who'} are not held out by {held_out}"
     resamples = any(named.node.kind not in ("apparent", "external") for named in plan.validations)
     opening = paragraph(
         f"Each model is fitted to the development data: {development}.",
@@ -38,6 +40,7 @@ def validation(english: English) -> Passage | None:
         f"as imputation and the placing of knots (random seed {plan.seed})."
         if resamples
         else "",
+        "All the rows of a patient are drawn together." if resamples and english.repeats else "",
     )
     plans = (f"The validation {heading(named)} is {english.describe(named.node)}." for named in plan.validations)
     return Passage("validation", "Validation", ("12a", "12c"), (opening, *plans))
@@ -47,9 +50,9 @@ def held_out_data(english: English) -> Passage | None:
     if not english.plan.models or not _held_out(english.plan):
         return None
     text = (
-        "The held-out patients are drawn from the same tables as the development data, with the same eligibility "
-        "criteria, outcomes and predictors. Their risks come from the model as fitted to the development data, with "
-        "its coefficients, its coding and its replacements for missing values unchanged."
+        f"The held-out {english.unit}s are drawn from the same tables as the development data, with the same "
+        "eligibility criteria, outcomes and predictors. Their risks come from the model as fitted to the development "
+        "data, with its coefficients, its coding and its replacements for missing values unchanged."
     )
     return Passage("held-out", "Evaluation in held-out data", ("12g", "16"), (text,))
 
@@ -65,6 +68,8 @@ def measures(english: English) -> Passage | None:
     if not paragraphs:
         return None
     closing = "Clinical usefulness is measured by net benefit, in a decision curve. Confidence intervals are 95%."
+    if english.repeats:
+        closing += " Each row counts once in a measure, and the intervals allow for a patient's rows being related."
     return Passage("measures", "Measures of performance", ("12e",), (*paragraphs, closing))
 
 
@@ -78,7 +83,8 @@ def output(english: English) -> Passage | None:
     sentences = [f"The output of {listing(names)} is {what}." for what, names in by_output.items()]
     if report.thresholds:
         risks = listing(map(percent, report.thresholds), "or")
-        sentences.append(f"Patients are classed as at high risk if their predicted risk is at least {risks}.")
+        subject = f"{english.unit.capitalize()}s"
+        sentences.append(f"{subject} are classed as at high risk if their predicted risk is at least {risks}.")
     if report.specificity:
         targets = listing(map(percent, report.specificity))
         sentences.append(f"Cut-offs are set in the training data to give a specificity of {targets}.")

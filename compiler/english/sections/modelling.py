@@ -13,7 +13,7 @@ from .variables import heading, stem
 _FILLED = "a missing predictor is replaced by the median or the most frequent category of the training data"
 _MISSING = {
     "stop": "no missing value is accepted: the analysis stops if it meets one",
-    "complete": "patients with a missing predictor or outcome are left out and counted (a complete-case analysis)",
+    "complete": "{unit}s with a missing predictor or outcome are left out and counted (a complete-case analysis)",
     "impute": f"{_FILLED}, without regard to the outcome",
     "indicator": "a missing number or yes-or-no predictor is replaced by the median or the most frequent value of the "
     "training data, and an indicator of its being missing enters the model; a missing category becomes the category "
@@ -22,7 +22,7 @@ _MISSING = {
 _UNSEEN = {
     "stop": "stops the analysis, except within resampling, where it is counted and given the training data's average",
     "average": "is given the training data's average coding",
-    "drop": "leaves that patient out of the evaluation",
+    "drop": "leaves that {unit} out of the evaluation",
 }
 
 
@@ -32,7 +32,9 @@ def _by_option(english: English, option: str, meanings: dict[str, str]) -> list[
     groups: dict[str, list[str]] = defaultdict(list)
     for model in models:
         choice = model.node.options.get(option, "stop")
-        groups[meanings[choice] if isinstance(choice, str) else english.describe(choice)].append(f"`{model.name}`")
+        groups[
+            meanings[choice].format(unit=english.unit) if isinstance(choice, str) else english.describe(choice)
+        ].append(f"`{model.name}`")
     everywhere = len(groups) == 1 and len(models) > 1
     return [("every model" if everywhere else listing(names), meaning) for meaning, names in groups.items()]
 
@@ -73,9 +75,15 @@ def _reference(value: Value) -> str:
 def models(english: English) -> Passage | None:
     if not english.plan.models:
         return None
-    closing = (
-        "The terms of each model are fixed in advance, with no selection among them by the data. The outcome's "
-        "classes are not rebalanced."
+    has_family = any(v.node.value.families for model in english.plan.models for term in model.terms for v in term)
+    learned = ", except that a set of predictors has the members found in the training data" if has_family else ""
+    closing = paragraph(
+        f"The terms of each model are fixed in advance, with no selection among them by the data{learned}.",
+        "The outcome's classes are not rebalanced.",
+        "Since a patient may have several rows, the standard errors of coefficients are robust (sandwich) estimates, "
+        "clustered by patient."
+        if english.repeats
+        else "",
     )
     return Passage("models", "Models", ("12c", "13"), (*(_model(m, english) for m in english.plan.models), closing))
 

@@ -1,18 +1,40 @@
 """Who is studied, when, and how their records are read."""
 
-from ...plan import Events, Node, Plan, Synthetic, Table, walk
+from collections.abc import Iterable
+
+from ...plan import Episodes, Events, Filter, Index, Node, Plan, Shorthand, Synthetic, Table, walk
 from ..passage import Grid, Passage
 from ..speaker import English
 from ..times import moment
 from ..wording import listing, paragraph, sentence
 
 
+def results_of(plan: Plan) -> list[Node]:
+    cohort = plan.cohort
+    times = filter(None, (cohort.index, cohort.death, cohort.follow_up))
+    return [*cohort.population, *times, *(r.rule for r in cohort.rules), *(named.node for named in plan.results)]
+
+
 def in_use(plan: Plan) -> list[Node]:
     """Every node that a result depends on."""
-    cohort = plan.cohort
-    named = (*plan.features, *plan.outcomes, *plan.models, *plan.validations)
-    times = filter(None, (cohort.index, cohort.death, cohort.follow_up))
-    return list(walk([*cohort.population, *times, *(r.rule for r in cohort.rules), *(n.node for n in named)]))
+    return list(walk(results_of(plan)))
+
+
+def as_told(roots: Iterable[Node]) -> list[Node]:
+    """Every node that is put into words: of a shorthand, its arguments and not what it is short for."""
+    nodes = list(walk(roots, lambda node: not isinstance(node, Shorthand)))
+    arguments = [
+        a for node in nodes if isinstance(node, Shorthand) for a in node.arguments.values() if isinstance(a, Node)
+    ]
+    return list(dict.fromkeys([*nodes, *as_told(arguments)])) if arguments else nodes
+
+
+def _permits(english: English) -> list[str]:
+    return [
+        f"The author permits the choice of {english.unit}s to depend on later events, because: “{waiver.reason}”."
+        for waiver in english.plan.waivers
+        if waiver.kind == "future_selection"
+    ]
 
 
 def dates(english: English) -> Passage:
@@ -20,9 +42,14 @@ def dates(english: English) -> Passage:
     if cohort.index is None:
         sentences = ["The study sets no index date: each patient contributes one row, as the data hold it."]
     else:
-        what = "index date" if cohort.index.type.is_calendar else "index"
+        what = english.describe(Index(type=cohort.index.type)).removeprefix("the ")
         index = english.describe(cohort.index) if cohort.index.children else moment(cohort.index, english)
         sentences = [f"Predictions are made at each patient's {what}, which is {index}."]
+        if english.repeats:
+            sentences = [
+                f"A patient may have more than one {what}: predictions are made at {index}.",
+                f"Each patient and {what} make one row, which has its own eligibility, predictors and outcomes.",
+            ]
         if not cohort.index.type.is_calendar:
             sentences.append("The data count time from each patient's own time zero, and hold no calendar dates.")
     if cohort.follow_up:
@@ -39,21 +66,36 @@ def eligibility(english: English) -> Passage:
     sentences = [f"The source population is every patient in {tables}."]
     if cohort.index:
         sentences.append("Patients without an index are left out.")
-    sentences += [
-        f"The author permits the choice of patients to depend on later events, because: “{waiver.reason}”."
-        for waiver in english.plan.waivers
-        if waiver.kind == "future_selection"
-    ]
+    sentences += _permits(english)
     if not cohort.rules:
         sentences.append("There are no other eligibility criteria." if cohort.index else "All of them are eligible.")
         return Passage("eligibility", "Eligibility", ("6b",), (paragraph(*sentences),))
     sentences += [
-        "The criteria in the table are applied in order.",
-        "A criterion that a missing value leaves undecided counts as not met: the patient is left out if it is for "
-        "inclusion, and kept if it is for exclusion.",
+        f"The criteria in the table are applied in order{', to each row' if english.repeats else ''}.",
+        f"A criterion that a missing value leaves undecided counts as not met: the {english.unit} is left out if "
+        "it is for inclusion, and kept if it is for exclusion.",
     ]
     rows = tuple((rule.label, sentence(english.describe(rule.rule))) for rule in cohort.rules)
     return Passage("eligibility", "Eligibility", ("6b",), (paragraph(*sentences),), Grid(("Criterion", "Rule"), rows))
+
+
+def _as_they_stood(plan: Plan) -> str:
+    seen = list(walk(node for node in in_use(plan) if isinstance(node, Filter) and node.seen_at))
+    tables = [node for node in seen if isinstance(node, Events)]
+    return paragraph(
+        "Records from a period that ends by the index are read as they stood at the index, unless another time "
+        "is given."
+        if seen
+        else "",
+        "An end that had not yet come is missing, and so is whatever is known only from a record's end; a record is "
+        "“ongoing” if it had begun and not yet ended."
+        if any(table.end for table in tables)
+        else "",
+        "A record that had not yet been entered, or has no time of entry, is absent."
+        if any(table.known for table in tables)
+        else "",
+        "An episode holds only its records so far." if any(isinstance(node, Episodes) for node in seen) else "",
+    )
 
 
 def preparation(english: English) -> Passage:
@@ -69,6 +111,7 @@ def preparation(english: English) -> Passage:
         "otherwise. Repeated records, records after death and records that end before they start are kept. All of "
         "these are counted."
     )
-    paragraphs = (reading, events) if any(isinstance(table, Events) for table in tables) else (reading,)
+    has_events = any(isinstance(table, Events) for table in tables)
+    paragraphs = tuple(filter(None, (reading, events if has_events else "", _as_they_stood(plan))))
     rows = ((english.name(table) or f"`{table.source.name}`", sentence(english.describe(table))) for table in tables)
     return Passage("preparation", "Data preparation", ("7",), paragraphs, Grid(("Table", "Contents"), tuple(rows)))

@@ -1,11 +1,18 @@
 """The outcomes and the predictors."""
 
-from ...plan import Call, Filter, Named, Node, Plan, Reduce, Value, walk
+from ...plan import Call, Filter, Named, Node, Plan, Reduce, Shorthand, Summary, Value
 from ..outcomes import particulars
 from ..passage import Grid, Passage
 from ..speaker import English
 from ..times import LOOK_BACK
 from ..wording import listing, paragraph, sentence
+from .participants import as_told
+
+_CHARLSON = (
+    "The Charlson index uses the enhanced ICD-9-CM and the ICD-10 lists of Quan and colleagues (Medical Care "
+    "2005;43:1130-9), with the original weights (Charlson and colleagues, Journal of Chronic Diseases 1987;40:373-83) "
+    "and no points for age; of diabetes, liver disease and cancer, only the more severe form counts."
+)
 
 
 def heading(named: Named) -> str:
@@ -47,7 +54,7 @@ def predictors(english: English) -> Passage | None:
     if not values:
         return None
     rows = tuple((heading(named), sentence(english.describe(named.node))) for named in values)
-    conventions = _conventions(list(walk(named.node for named in values)))
+    conventions = _conventions(as_told(named.node for named in values))
     paragraphs = tuple(filter(None, (_timing(english.plan), conventions)))
     return Passage("predictors", "Predictors", ("9b",), paragraphs, Grid(("Predictor", "Definition"), rows))
 
@@ -56,7 +63,7 @@ def _timing(plan: Plan) -> str:
     if plan.cohort.index is None:
         return "The table defines each predictor. With no index, the study does not establish when each was measured."
     waivers = [
-        f"The author permits {listing(f'`{name}`' for name in waiver.names)} to use later information, because: "
+        f"The author permits {listing(map(_permitted, waiver.names))} to use later information, because: "
         f"“{waiver.reason}”."
         for waiver in plan.waivers
         if waiver.kind == "lookahead"
@@ -69,9 +76,13 @@ def _timing(plan: Plan) -> str:
     )
 
 
+def _permitted(name: str) -> str:
+    return "every feature" if name == "features" else f"`{name}`"
+
+
 def _conventions(nodes: list[Node]) -> str:
     """Only those that this study's predictors rely on."""
-    summaries = {node.function for node in nodes if isinstance(node, Reduce)}
+    summaries = {node.function for node in nodes if isinstance(node, Reduce | Summary)}
     functions = {node.function for node in nodes if isinstance(node, Call)}
     return paragraph(
         LOOK_BACK if any(isinstance(node, Filter) and node.starts and node.ends for node in nodes) else "",
@@ -86,6 +97,14 @@ def _conventions(nodes: list[Node]) -> str:
         "order of code and then of value."
         if summaries & {"first", "last"}
         else "",
+        "A yearly trend is the slope of a least-squares line, and needs values at two different times."
+        if "slope" in summaries
+        else "",
+        "A predictor that is taken separately for each code, or the like, is a set of predictors; which of them a "
+        "model uses is decided from its training data alone."
+        if any(isinstance(node, Reduce) and node.by for node in nodes)
+        else "",
+        _CHARLSON if any(isinstance(node, Shorthand) and node.function == "charlson" for node in nodes) else "",
         "A calculation or a choice that depends on a missing value is missing, unless its definition says otherwise."
         if functions - {"shift", "date"}
         else "",
