@@ -2,11 +2,14 @@
 
 import numpy as np
 
+from ...compiler import refusal
 from ...compiler.plan import DAY, Each, Every, Type, Value
 from ..dataset import Floats, Integers
 from .rows import Rows
 from .times import comparable, day_of, months_of, not_later, shifted
 from .vectors import run_starts, spans
+
+MOST_ROWS, MOST_ROWS_EACH = 200_000_000, 2_000_000
 
 
 def indexed(index: Value, patients: Rows) -> Rows:
@@ -14,7 +17,7 @@ def indexed(index: Value, patients: Rows) -> Rows:
         case Each():
             owners, times = _each(index, patients)
         case Every():
-            counts = row_counts(index, patients).astype(np.int64)
+            counts = _steps(index, patients).astype(np.int64)
             owners, steps = spans(np.zeros_like(counts), counts)
             times = _stepped(index, patients.numbers(index.start)[owners], steps)
         case _:
@@ -25,8 +28,24 @@ def indexed(index: Value, patients: Rows) -> Rows:
     return rows
 
 
-def row_counts(index: Every, patients: Rows) -> Floats:
-    """How many rows each patient has, without making any."""
+def row_counts(index: Each | Every, patients: Rows) -> Floats:
+    """How many rows each patient has, in memory that the data bound."""
+    if isinstance(index, Every):
+        return _steps(index, patients)
+    return np.bincount(_each(index, patients)[0], minlength=patients.size).astype(np.float64)
+
+
+def require_few_rows(counts: Floats) -> None:
+    for rows, most, whose in ((counts.sum(), MOST_ROWS, "in all"), (counts.max(), MOST_ROWS_EACH, "for one patient")):
+        if rows > most:
+            raise refusal(
+                f"the index makes {rows:,.0f} rows {whose}, and the limit is {most:,}",
+                "take a longer step or a shorter period",
+                "look for a time that stands for no end, such as 9999-12-31, and cap it with earliest()",
+            )
+
+
+def _steps(index: Every, patients: Rows) -> Floats:
     start, stop = patients.numbers(index.start), patients.numbers(index.stop)
     with np.errstate(invalid="ignore"):
         if months := _months(index):

@@ -65,7 +65,8 @@ def needs_of(roots: Iterable[Node]) -> Needs:
             case PatientColumn():
                 needs.tables.setdefault(node.table, set()).add(node.column)
             case Reduce() | Each():
-                _add_use(needs, node.stream, node.value)
+                for value in (node.value, *(node.by if isinstance(node, Reduce) else ())):
+                    _add_use(needs, node.stream, value)
             case Occurs() | TimeTo():
                 for stream in (child for child in node.children if isinstance(child, Stream)):
                     _add_use(needs, stream, None)
@@ -90,7 +91,7 @@ def _query_of(stream: Stream) -> Query:
             on_row.append(condition)
         elif _reads_row(condition, table, whole):
             on_pair.append(condition)
-        elif _reads_code_alone(condition):
+        elif reads_code_alone(condition):
             on_code.append(condition)
         else:
             on_event.append(condition)
@@ -129,13 +130,17 @@ def _reads_row(value: Value, table: Events, whole: Filter) -> bool:
     return any(not leaf.per_event or (hides and known_only_at_end(leaf, table)) for leaf in _leaves(value))
 
 
-def _reads_code_alone(value: Value) -> bool:
+def reads_event_alone(value: Value) -> bool:
+    return all(leaf.per_event for leaf in _leaves(value))
+
+
+def reads_code_alone(value: Value) -> bool:
     return all(isinstance(leaf, Role) and leaf.name == "code" for leaf in _leaves(value))
 
 
 def _whatever_the_system(condition: Value) -> list[Value]:
     """A condition on the code alone that follows from a match that also reads the ICD version."""
-    if not (isinstance(condition, Matches) and _reads_code_alone(condition.value)):
+    if not (isinstance(condition, Matches) and reads_code_alone(condition.value)):
         return []
     cases = (condition.replace(system=Constant(type=Type.NUMBER, value=version)) for version in (9.0, 10.0, None))
     return [Call(type=Type.FLAG, function="or", arguments=tuple(cases))]

@@ -1,63 +1,151 @@
 """The data set as Parquet. A column's type follows from the plan, so that every part has the same."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 
-from ...compiler.plan import DAY, Call, Constant, Plan, Reduce, Type, Value
-from ..dataset import Flags, Texts
+from ...compiler.plan import DAY, Call, Constant, Plan, Reduce, Shorthand, Type, Value, spell
+from ..dataset import Family, Flags, Floats, Integers, Mask, Texts
+from .runs import MOST_COLUMNS, Runs
 from .shard import Swept
 from .vectors import Vector
 
+_Column = tuple[pa.Field, pa.Array]
+_TYPES = {Type.FLAG: pa.bool_(), Type.DATE: pa.date32(), Type.DATETIME: pa.timestamp("us")}
 
-def empty_parts_folder(folder: Path) -> Path:
-    parts = folder / "dataset.parquet"
-    parts.mkdir(parents=True, exist_ok=True)
-    for stale in parts.glob("part-*.parquet"):  # of a run that was stopped
+
+def remove_parts(folder: Path) -> None:
+    """Those of a run that was stopped."""
+    for stale in folder.glob("dataset*.parquet/part-*.parquet"):
         stale.unlink()
-    return parts
 
 
 def write_part(folder: Path, number: int, plan: Plan, ids: pl.Series, swept: Swept) -> None:
-    columns = {"id": ids.gather(swept.patient).cast(pl.String)}
+    keys = [_column("id", _texts(ids.cast(pl.String), swept.patient))]
     if plan.cohort.index and swept.index is not None:
-        columns["index"] = stored(swept.index, plan.cohort.index.type)
+        keys.append(_column("index", _array(swept.index, plan.cohort.index.type)))
+    columns = list(keys)
     for feature in plan.features:
-        columns[feature.name] = stored(swept.values[feature.node], feature.node.type, _is_whole(feature.node))
+        name, node, vector = feature.name, feature.node, swept.values[feature.node]
+        assert not isinstance(vector, Family)
+        if not isinstance(vector, Runs):
+            columns.append(_column(name, _array(vector, node.type, _is_whole(node)), _may_be_missing(node)))
+        elif len(vector.names) <= MOST_COLUMNS:
+            columns += _wide(name, node, vector)
+        else:
+            absent = (
+                "missing" if np.isnan(vector.absent) else spell(float(_physical(np.array(vector.absent), node.type)))
+            )
+            _write(folder / f"dataset.{name}.parquet", number, _long(keys, node, vector), {"absent": absent})
+    _write(folder / "dataset.parquet", number, [*columns, *_outcomes(plan, swept)])
+
+
+def stored(vector: Vector, kind: Type) -> pl.Series:
+    return pl.Series(_array(vector, kind))
+
+
+def _write(folder: Path, number: int, columns: list[_Column], notes: dict[str, str] | None = None) -> None:
+    """Plain numbers under Snappy are written in half the time of dictionaries, and every reader takes them."""
+    fields, arrays = zip(*columns, strict=True)
+    folder.mkdir(parents=True, exist_ok=True)
+    pq.write_table(
+        pa.Table.from_arrays(arrays, schema=pa.schema(fields, notes)),
+        folder / f"part-{number:05}.parquet",
+        compression="snappy",
+        use_dictionary=False,
+        write_statistics=False,
+        write_batch_size=1 << 16,
+    )
+
+
+def _outcomes(plan: Plan, swept: Swept) -> Iterator[_Column]:
     for outcome in plan.outcomes:
         observed = swept.outcomes[outcome.node]
         if isinstance(observed, Flags):
-            columns[outcome.name] = stored(observed.happened, Type.FLAG)
+            yield _column(outcome.name, _array(observed.happened, Type.FLAG))
         else:
             cut = observed.cut(observed.until)
-            columns[f"{outcome.name}_time"] = stored(cut.time, Type.NUMBER)
-            columns[f"{outcome.name}_event"] = _blanked(cut.status, cut.time)
-    pl.DataFrame(columns).write_parquet(folder / f"part-{number:05}.parquet", compression="snappy", statistics=False)
+            yield _column(f"{outcome.name}_time", _array(cut.time, Type.NUMBER))
+            yield _column(f"{outcome.name}_event", _arrow(cut.status, ~np.isnan(cut.time), Type.NUMBER))
 
 
-def stored(vector: Vector, kind: Type, whole: bool = False) -> pl.Series:
+def _wide(name: str, node: Value, runs: Runs) -> Iterator[_Column]:
+    """Values take their stored type while they are still runs."""
+    whole, nullable = _is_whole(node), _may_be_missing(node)
+    if runs.origin is not None and not whole:
+        numbers = runs.dense()
+        table, known = _physical(numbers, node.type), ~np.isnan(numbers)
+    else:
+        values, kind = np.append(runs.values, runs.absent), node.type if runs.origin is None else Type.DATE
+        table = runs.spread(_physical(values, kind, whole))
+        known = runs.spread(~np.isnan(values)) if nullable and np.isnan(values).any() else None
+        if runs.origin is not None and known is not None:
+            np.subtract(_physical(runs.origin, kind), table, out=table)
+            known[:, np.isnan(runs.origin)] = False
+    for place, member in enumerate(runs.names):
+        array = _arrow(table[place], None if known is None else known[place], node.type)
+        yield _column(f"{name}[{member}]", array, nullable)
+
+
+def _long(keys: list[_Column], node: Value, runs: Runs) -> list[_Column]:
+    entries = runs.entries()
+    row = np.repeat(np.arange(runs.rows), np.diff(entries.starts))
+    return [
+        *((field, array.take(_arrow(row, None, Type.NUMBER))) for field, array in keys),
+        _column("member", _texts(pl.Series(runs.names), entries.members)),
+        _column("value", _array(entries.values.astype(np.float64), node.type, _is_whole(node))),
+    ]
+
+
+def _column(name: str, array: pa.Array, nullable: bool = True) -> _Column:
+    return pa.field(name, array.type, nullable), array
+
+
+def _array(vector: Vector, kind: Type, whole: bool = False) -> pa.Array:
     if isinstance(vector, Texts):
-        return pl.Series([*vector.levels, None], dtype=pl.String).gather(vector.codes)
-    with np.errstate(invalid="ignore"):  # what is missing is blanked after the cast
-        if kind is Type.FLAG:
-            return _blanked(vector == 1, vector)
+        return _texts(pl.Series([*vector.levels, None], dtype=pl.String), vector.codes)
+    return _arrow(_physical(vector, kind, whole), ~np.isnan(vector), kind)
+
+
+def _texts(words: pl.Series, places: Integers) -> pa.Array:
+    return words.gather(places).to_arrow(compat_level=pl.CompatLevel.oldest())
+
+
+def _physical(vector: Floats, kind: Type, whole: bool = False) -> np.ndarray:
+    """The numbers that Parquet holds. What is missing is arbitrary."""
+    if kind is Type.FLAG:
+        return vector == 1
+    with np.errstate(invalid="ignore"):
         if kind is Type.DATETIME:
-            return _blanked(np.rint(vector * 1e6).astype(np.int64), vector).cast(pl.Datetime("us"))
+            return np.rint(vector * 1e6).astype(np.int64)
         numbers = vector if kind is Type.NUMBER else vector / DAY
-        if kind is Type.DATE:
-            return _blanked(numbers.astype(np.int32), vector).cast(pl.Date)
-        return _blanked(numbers.astype(np.int32) if whole else numbers, vector)
+        return numbers.astype(np.int32) if whole or kind is Type.DATE else numbers
 
 
-def _blanked(stored: np.ndarray, vector: np.ndarray) -> pl.Series:
-    missing, series = np.isnan(vector), pl.Series(np.ascontiguousarray(stored))
-    return series.set(pl.Series(missing), None) if missing.any() else series
+def _arrow(numbers: np.ndarray, known: Mask | None, kind: Type) -> pa.Array:
+    """With no copy, and without `pa.array`, which imports pandas."""
+    data = _bits(numbers) if kind is Type.FLAG else pa.py_buffer(np.ascontiguousarray(numbers))
+    validity = None if known is None else _bits(known)
+    return pa.Array.from_buffers(_TYPES.get(kind) or pa.from_numpy_dtype(numbers.dtype), len(numbers), [validity, data])
+
+
+def _bits(flags: Mask) -> pa.Buffer:
+    return pa.py_buffer(np.packbits(flags, bitorder="little"))
+
+
+def _may_be_missing(value: Value) -> bool:
+    return not (isinstance(value, Reduce) and value.function in ("any", "count"))
 
 
 def _is_whole(value: Value) -> bool:
     """Whether a number, or a duration in days, is sure to fit a 32-bit integer."""
     match value:
+        case Shorthand():
+            return _is_whole(value.value)
         case Reduce(function="count" | "n_distinct") | Call(function="year" | "month" | "week"):
             return True
         case Call(function="age" | "subtract", arguments=arguments):

@@ -1,25 +1,33 @@
 """Extraction on one machine: read the tables, sweep the shards on threads, and gather what later steps need."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from functools import partial
+from itertools import chain, pairwise
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from ...compiler import refusal
-from ...compiler.plan import Events, Outcome, PatientColumn, Plan, Table, Value, in_hash_order
-from ..context import Context
-from ..dataset import Dataset, Flags, Floats, Integers, Times
+from ...compiler.plan import Each, Events, Every, Outcome, PatientColumn, Plan, Reduce, Table, Value, in_hash_order
+from ..context import Context, Done
+from ..dataset import Dataset, Family, Flags, Floats, Integers, Times
 from ..results import Extracted
 from ..sources.interface import Root
+from .census import depends_on_rows, is_of_codes, keys_of_codes, keys_seen, members_of, without_rows
+from .families import Census
 from .findings import Finding, Findings, notices_of, quality_table
-from .output import empty_parts_folder, write_part
+from .indexes import require_few_rows, row_counts
+from .members import Key, Lineage, Members
+from .needs import Needs, needs_of
+from .output import remove_parts, write_part
 from .patients import Patients, by_patient, find_patients, read_table
+from .rows import Rows
+from .runs import MOST_COLUMNS, Runs, joined_families
 from .scan import Blocks, Scanned, scan
-from .shard import Request, Shard, Swept, sweep
+from .shard import Request, Shard, Swept, eligible, patients_of, sweep
 from .timeline import ShardEvents
 from .vectors import Vector, joined, take
 
@@ -34,13 +42,23 @@ class _Tables:
     events: dict[Events, Scanned]
     findings: Findings
 
-    def shards(self, shard_events: int) -> list[tuple[int, int]]:
-        """Runs of blocks with about that many events."""
-        before = Blocks(len(self.patients)).edges * _EVENTS_PER_PATIENT
+    def shards(self, shard_events: int, extra: Floats | None = None) -> list[tuple[int, int]]:
+        """Runs of blocks that cost about as much as that many events. `extra` is a further cost of each patient."""
+        edges = Blocks(len(self.patients)).edges
+        before = edges * _EVENTS_PER_PATIENT
+        if extra is not None:
+            before += np.append(0, np.cumsum(extra))[edges].astype(np.int64)
         for scanned in self.events.values():
             before += sum(batch.offsets for batch in scanned.batches)
         starts = np.flatnonzero(np.diff(before[:-1] // shard_events, prepend=-1))
         return list(pairwise([*starts.tolist(), len(before) - 1]))
+
+    def survey(
+        self, context: Context, step: str, needs: Needs, shards: list[tuple[int, int]], work: Callable[[Rows], Done]
+    ) -> Iterator[Done]:
+        """A pass over the patients of each shard, with only the events that it needs."""
+        tables = replace(self, events={table: self.events[table] for table in needs.events})
+        return context.map(step, lambda blocks: work(patients_of(tables.shard(*blocks)[1], needs)), shards)
 
     def shard(self, first_block: int, stop_block: int) -> tuple[int, Shard]:
         """With the position of its first patient."""
@@ -61,18 +79,22 @@ def extract(
     outcomes = in_hash_order([*(o.node for o in plan.outcomes), *(model.node.outcome for model in plan.models)])
     request = Request(plan.cohort, in_hash_order([*kept, *(feature.node for feature in plan.features)]), outcomes)
     tables = _read(context, root, request)
-    parts_folder = empty_parts_folder(folder) if folder else None
+    rows = _row_counts(context, tables, shard_events)
+    census = _census(context, root, request, tables, tables.shards(shard_events, rows * _row_cost(request, {})))
+    shards = tables.shards(shard_events, rows * _row_cost(request, census.members))
+    if folder:
+        remove_parts(folder)
 
     def work(task: tuple[int, tuple[int, int]]) -> Swept:
         number, blocks = task
         first, shard = tables.shard(*blocks)
-        swept = sweep(request, shard)
-        if parts_folder and len(swept.patient):
-            ids = tables.patients.ids.slice(first, shard.patients)
-            write_part(parts_folder, number, plan, ids, swept)
-        return replace(swept, patient=swept.patient + first, values={value: swept.values[value] for value in kept})
+        swept = sweep(request, shard, census)
+        if folder and len(swept.patient):
+            write_part(folder, number, plan, tables.patients.ids.slice(first, shard.patients), swept)
+        values = {value: own.family() if isinstance(own := swept.values[value], Runs) else own for value in kept}
+        return replace(swept, patient=swept.patient + first, values=values)
 
-    parts = list(context.map("Extracting", work, list(enumerate(tables.shards(shard_events)))))
+    parts = list(context.map("Extracting", work, list(enumerate(shards))))
     attrition = _attrition(request, np.sum([part.attrition for part in parts], axis=0))
     dataset = _gathered(parts, tables.patients)
     _require_sound_times(plan, dataset)
@@ -99,6 +121,58 @@ def _read(context: Context, root: Root, request: Request) -> _Tables:
     return _Tables(patients, columns, events, findings)
 
 
+def _row_counts(context: Context, tables: _Tables, shard_events: int) -> Floats:
+    """Of each patient, at most."""
+    index = context.plan.cohort.index
+    if not isinstance(index, Each | Every):
+        return np.ones(len(tables.patients))
+    shards, count = tables.shards(shard_events), partial(row_counts, index)
+    counts = np.concatenate(list(tables.survey(context, "Counting rows", needs_of([index]), shards, count)))
+    require_few_rows(counts)
+    return counts
+
+
+def _row_cost(request: Request, members: dict[Value, Members]) -> float:
+    """In events, by the memory that each takes while its shard is swept."""
+    sizes = [len(members[value].names) for value in request.values if value in members]
+    cells = sum(size if size <= MOST_COLUMNS else MOST_COLUMNS // 4 for size in sizes)
+    return 1 + len(request.values) / 10 + cells / 30
+
+
+def _census(context: Context, root: Root, request: Request, tables: _Tables, shards: list[tuple[int, int]]) -> Census:
+    lineage = _lineage(context, root, request)
+    keys: dict[Reduce, set[Key]] = {family: set() for family in request.families}
+    of_events: dict[Reduce, Reduce] = {}
+    of_rows: list[Reduce] = []
+    for family in request.families:
+        query = request.needs.queries[family.stream]
+        if is_of_codes(family, query):
+            keys[family].update(keys_of_codes(family, query, tables.events[query.table], lineage))
+        elif plain := without_rows(family, query):
+            of_events[family] = plain
+        if depends_on_rows(family, query):
+            of_rows.append(family)
+
+    def find(patients: Rows) -> list[tuple[Reduce, set[Key]]]:
+        rows = eligible(request.cohort, patients)[0] if of_rows else patients
+        found = [(family, keys_seen(plain, patients, lineage)) for family, plain in of_events.items()]
+        return found + [(family, keys_seen(family, rows, lineage)) for family in of_rows]
+
+    if of_events or of_rows:
+        values = (*of_events.values(), *of_rows)
+        needs = Request(request.cohort, values, ()).needs if of_rows else needs_of(values)
+        for family, found in chain.from_iterable(tables.survey(context, "Finding members", needs, shards, find)):
+            keys[family] |= found
+    return Census(members_of(request.values, keys), lineage)
+
+
+def _lineage(context: Context, root: Root, request: Request) -> Lineage:
+    def unavailable(_concepts: Sequence[str]) -> Sequence[Sequence[str]]:
+        raise NotImplementedError("concept_ancestor is not read yet")
+
+    return unavailable
+
+
 def _attrition(request: Request, counts: Integers) -> pl.DataFrame:
     patients, rows, undecided = counts.T
     if not rows[-1]:
@@ -120,9 +194,15 @@ def _gathered(parts: Sequence[Swept], patients: Patients) -> Dataset:
         ids=patients.ids.gather(patient[is_new]).cast(pl.String).alias("id"),
         patient=np.cumsum(is_new, dtype=np.int32) - 1,
         index=_end_to_end([part.index for part in parts]),
-        values={value: joined([part.values[value] for part in parts]) for value in parts[0].values},
+        values={value: _joined_value([part.values[value] for part in parts]) for value in parts[0].values},
         outcomes={outcome: _joined_outcome(outcome, parts) for outcome in parts[0].outcomes},
     )
+
+
+def _joined_value(parts: Sequence[Vector | Runs | Family]) -> Vector | Family:
+    if families := [part for part in parts if isinstance(part, Family)]:
+        return joined_families(families)
+    return joined([part for part in parts if not isinstance(part, Runs | Family)])
 
 
 def _joined_outcome(outcome: Outcome, parts: Sequence[Swept]) -> Flags | Times:

@@ -71,14 +71,22 @@ class Rows(Scope):
             done += len(part.owners)
         return np.concatenate(rows), np.concatenate(values)
 
-    def _reduced(self, reduce: Reduce) -> Vector:
+    def windows_of(self, reduce: Reduce) -> Iterator[Windows]:
+        """Parts of the rows, in order, whose events can give the summary's value and its `by`."""
         query = self.data.queries[reduce.stream]
+        return self._windows(query, next(filter(query.reads_row, reduce.by), reduce.value))
+
+    def dispute(self, reduce: Reduce, disputed: Mask, first_row: int = 0) -> None:
+        table = self.data.queries[reduce.stream].table
+        self.disputed.setdefault(table, np.zeros(self.size, np.bool_))[first_row:][: len(disputed)] |= disputed
+
+    def _reduced(self, reduce: Reduce) -> Vector:
         vectors, done = [], 0
-        for part in self._windows(query, reduce.value):
+        for part in self.windows_of(reduce):
             vector, disputed = summarise(reduce, part)
             vectors.append(vector)
             if disputed is not None:
-                self.disputed.setdefault(query.table, np.zeros(self.size, np.bool_))[done:][: len(disputed)] |= disputed
+                self.dispute(reduce, disputed, done)
             done += len(part.owners)
         return vectors[0] if len(vectors) == 1 else joined(vectors)
 

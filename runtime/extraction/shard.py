@@ -6,13 +6,15 @@ from functools import cached_property
 
 import numpy as np
 
-from ...compiler.plan import Cohort, Events, Outcome, PatientColumn, Value
-from ..dataset import Flags, Floats, Integers, Times
+from ...compiler.plan import Cohort, Events, Outcome, PatientColumn, Reduce, Value, in_hash_order
+from ..dataset import Family, Flags, Floats, Integers, Times
+from .families import Census, Families
 from .findings import Finding, Findings
 from .indexes import indexed
 from .needs import Needs, needs_of
 from .outcomes import observe
 from .rows import RowData, Rows
+from .runs import Runs
 from .timeline import ShardEvents, Timeline
 from .vectors import Vector
 
@@ -27,6 +29,10 @@ class Request:
     def needs(self) -> Needs:
         times = [time for time in (self.cohort.index, self.cohort.death) if time]
         return needs_of([*times, *(labelled.rule for labelled in self.cohort.rules), *self.values, *self.outcomes])
+
+    @cached_property
+    def families(self) -> tuple[Reduce, ...]:
+        return in_hash_order(family for value in self.values for family in value.families)
 
     @property
     def steps(self) -> list[str]:
@@ -46,29 +52,34 @@ class Shard:
 class Swept:
     patient: Integers  # counted from the shard's first
     index: Floats | None
-    values: dict[Value, Vector]
+    values: dict[Value, Vector | Runs | Family]
     outcomes: dict[Outcome, Flags | Times]
     attrition: Integers  # per step: patients, rows, rows decided by a missing value
     findings: Findings
 
 
-def sweep(request: Request, shard: Shard) -> Swept:
-    cohort = request.cohort
+def patients_of(shard: Shard, needs: Needs) -> Rows:
+    """One row for each patient, with no index."""
     timelines = {table: Timeline(table, events, shard.patients) for table, events in shard.events.items()}
-    everyone = Rows(RowData(shard.columns, timelines, request.needs.queries), np.arange(shard.patients))
+    return Rows(RowData(shard.columns, timelines, needs.queries), np.arange(shard.patients))
+
+
+def sweep(request: Request, shard: Shard, census: Census) -> Swept:
+    cohort, everyone = request.cohort, patients_of(shard, request.needs)
     death = (
         (everyone.numbers(cohort.death), cohort.death.type) if cohort.death and not cohort.death.uses_index else None
     )
-    findings: Findings = {table: timeline.oddities(death) for table, timeline in timelines.items()}
-    rows, attrition = _eligible(cohort, everyone)
-    values = {value: rows.vector(value) for value in request.values}
+    findings: Findings = {table: timeline.oddities(death) for table, timeline in everyone.data.timelines.items()}
+    rows, attrition = eligible(cohort, everyone)
+    families = Families(rows, census)
+    values = {value: families.runs(value) if value.families else rows.vector(value) for value in request.values}
     outcomes = {o: observe(o, rows, cohort.index.type if cohort.index else None) for o in request.outcomes}
     for table, disputed in rows.disputed.items():
         findings[table] += Counter({Finding.DISPUTED: int(disputed.sum())})
     return Swept(rows.patient, rows.index, values, outcomes, np.array(attrition), findings)
 
 
-def _eligible(cohort: Cohort, rows: Rows) -> tuple[Rows, list[tuple[int, int, int]]]:
+def eligible(cohort: Cohort, rows: Rows) -> tuple[Rows, list[tuple[int, int, int]]]:
     attrition = [_remaining(rows, 0)]
     if cohort.index:
         rows = indexed(cohort.index, rows)

@@ -98,6 +98,11 @@ def run_starts(*keys: NDArray[np.number]) -> Mask:
     return starts
 
 
+def covered(starts: Integers, stops: Integers, size: int) -> Mask:
+    """Which positions lie from some start up to its stop."""
+    return np.cumsum(np.bincount(starts, minlength=size + 1) - np.bincount(stops, minlength=size + 1))[:-1] > 0
+
+
 def spans(starts: Integers, stops: Integers) -> tuple[Integers, Integers]:
     """Every position from each start up to its stop, end to end: which span it is of, and the position."""
     sizes = stops - starts

@@ -1,0 +1,64 @@
+"""The members of families, found before any row's values are, so that every shard has the same."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from ...compiler.plan import Events, Filter, Reduce, Value, walk
+from .members import Key, Lineage, Members, membership
+from .needs import Query, reads_code_alone, reads_event_alone
+from .rows import Rows
+from .scan import Scanned
+from .scope import DistinctCodes
+from .vectors import covered
+
+
+def without_rows(family: Reduce, query: Query) -> Reduce | None:
+    """A summary of the events that make members whatever the rows, if their texts can be told without any."""
+    if query.filter.stream.uses_index or not all(map(reads_event_alone, family.by)):
+        return None
+    stream = Filter(stream=query.filter.stream, conditions=(*query.on_code, *query.on_event))
+    return Reduce(type=family.type, function="count", stream=stream, by=family.by)
+
+
+def depends_on_rows(family: Reduce, query: Query) -> bool:
+    """Whether a row may see an event's texts otherwise than the data have them in the end."""
+    return not isinstance(query.filter.stream, Events) or any(map(query.reads_row, family.by))
+
+
+def is_of_codes(family: Reduce, query: Query) -> bool:
+    plain = isinstance(query.filter.stream, Events) and not query.on_event
+    return plain and all(map(reads_code_alone, family.by)) and not depends_on_rows(family, query)
+
+
+def keys_of_codes(family: Reduce, query: Query, scanned: Scanned, lineage: Lineage) -> list[Key]:
+    """From the distinct codes, with no pass over the shards."""
+    column = query.table.code
+    assert column
+    texts = scanned.texts[column]
+    codes = DistinctCodes(texts.levels)
+    used, present = np.zeros(len(texts.codes), np.bool_), np.zeros(codes.size, np.bool_)
+    for batch in scanned.batches:
+        used[batch.columns[column]] = True
+    present[texts.codes[used] + 1] = True
+    return membership(family.by, codes, np.flatnonzero(present & codes.all_true(query.on_code)), lineage).keys
+
+
+def keys_seen(family: Reduce, rows: Rows, lineage: Lineage) -> set[Key]:
+    """Those of the events in some row's window."""
+    keys: set[Key] = set()
+    for part in rows.windows_of(family):
+        inside = np.flatnonzero(covered(part.found[0], part.found[1], part.events.size))
+        keys.update(membership(family.by, part.events, inside, lineage).keys)
+    return keys
+
+
+def members_of(values: Iterable[Value], keys: dict[Reduce, set[Key]]) -> dict[Value, Members]:
+    """Of every family in the values. Those with the same members share one record."""
+    shared: dict[frozenset[Key], Members] = {}
+    members: dict[Value, Members] = {}
+    for node in walk(values):
+        if isinstance(node, Value) and node.families:
+            union = frozenset[Key]().union(*(keys[family] for family in node.families))
+            members[node] = shared[union] = shared.get(union) or Members.of(union)
+    return members

@@ -1,0 +1,157 @@
+"""A family's values as runs of rows, so that its cost follows its events and not its rows times its members."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numba import njit
+
+from ..dataset import Entries, Family, Floats, Integers
+from .timeline import offsets_of
+from .vectors import spans
+
+MOST_DENSE_MEMBERS = 100  # in memory
+MOST_COLUMNS = 1000  # of one family in the data set's file
+
+
+@dataclass(frozen=True)
+class Runs:
+    """Each run gives one member one value, from its start up to its stop. All other rows have `absent`."""
+
+    names: tuple[str, ...]
+    absent: float
+    rows: int
+    member: Integers  # rising, and within a member the starts rise
+    starts: Integers
+    stops: Integers
+    values: Floats
+    # If set, values are times, and a row's value is how many `unit`s they lie before its origin.
+    origin: Floats | None = None
+    unit: float = 1.0
+
+    def cells(self) -> "Runs":
+        """The same, with a run for each row."""
+        run, row = spans(self.starts, self.stops)
+        values = self.values[run] if self.origin is None else (self.origin[row] - self.values[run]) / self.unit
+        return replace(self, member=self.member[run], starts=row, stops=row + 1, values=values, origin=None)
+
+    def entries(self) -> Entries:
+        cells = self.cells()
+        kept = np.flatnonzero(differs(cells.values, self.absent))
+        kept = kept[np.argsort(cells.starts[kept], kind="stable")]
+        starts = offsets_of(cells.starts[kept], self.rows).astype(np.int64)
+        return Entries(starts, cells.member[kept].astype(np.int32), cells.values[kept])
+
+    def edges(self) -> tuple[Integers, Integers]:
+        """The starts and stops on one line, with each member's rows after the last's."""
+        before = self.member.astype(np.int64) * (self.rows + 1)
+        return before + self.starts, before + self.stops
+
+    def at(self, finer: "Runs") -> Floats:
+        """The value in each of some runs that cross no edge of these."""
+        (starts, stops), places = self.edges(), finer.edges()[0]
+        run = np.searchsorted(starts, places, side="right") - 1
+        return np.append(self.values, self.absent)[np.where(places < np.append(stops, 0)[run], run, -1)]
+
+    def dense(self) -> Floats:
+        """Members by rows."""
+        table = self.spread(np.append(self.values, self.absent))
+        return table if self.origin is None else (self.origin - table) / self.unit
+
+    def spread(self, values: np.ndarray) -> np.ndarray:
+        """Members by rows, from a value for each run and lastly one for all other rows."""
+        table = np.empty((len(self.names), self.rows), values.dtype)
+        _fill(table.reshape(-1), self.rows, self.member, self.starts, self.stops, values)
+        return table
+
+    def family(self) -> Family:
+        if len(self.names) <= MOST_DENSE_MEMBERS:
+            return Family(self.names, self.absent, _narrowed(self.dense()))
+        entries = self.entries()
+        return Family(self.names, self.absent, replace(entries, values=_narrowed(entries.values)))
+
+
+def differs(values: Floats, absent: float) -> np.ndarray:
+    return ~np.isnan(values) if np.isnan(absent) else values != absent
+
+
+def joined_families(parts: list[Family]) -> Family:
+    """Their rows, end to end."""
+    if tables := [part.values for part in parts if isinstance(part.values, np.ndarray)]:
+        return replace(parts[0], values=np.concatenate(tables, axis=1))
+    entries = [part.values for part in parts if isinstance(part.values, Entries)]
+    starts = np.cumsum(np.concatenate([[0], *(np.diff(part.starts) for part in entries)]))
+    members, values = (np.concatenate([getattr(part, name) for part in entries]) for name in ("members", "values"))
+    return replace(parts[0], values=Entries(starts, members, values))
+
+
+def _narrowed(values: np.ndarray) -> np.ndarray:
+    with np.errstate(over="ignore"):
+        narrow = values.astype(np.float32)
+    return narrow if np.array_equal(narrow, values, equal_nan=True) else values
+
+
+@njit(cache=True, nogil=True)
+def _fill(
+    cells: np.ndarray, rows: int, member: Integers, starts: Integers, stops: Integers, values: np.ndarray
+) -> None:
+    done, absent = np.uint64(0), values[-1]
+    for run in range(len(member)):
+        start, stop = np.uint64(member[run] * rows + starts[run]), np.uint64(member[run] * rows + stops[run])
+        value = values[run]
+        for cell in range(done, start):
+            cells[cell] = absent
+        for cell in range(start, stop):
+            cells[cell] = value
+        done = stop
+    for cell in range(done, np.uint64(len(cells))):
+        cells[cell] = absent
+
+
+@njit(cache=True, nogil=True)
+def find_runs(found: Integers, member: Integers, firsts: Integers, free: Integers, runs: Integers) -> None:
+    """Moves one window from row to row, and notes each run of rows in which a member's events stay the same.
+
+    `firsts` has where each member begins once the events are grouped by member. A run is written at its member's `free`
+    place as its start, its stop and its window among the grouped events. With no room in `runs`, they are only counted.
+    """
+    size, rows = len(firsts), found.shape[1]
+    lows, highs = firsts.copy(), firsts.copy()
+    is_changed, is_listed, is_open = np.zeros(size, np.bool_), np.zeros(size, np.bool_), np.zeros(size, np.bool_)
+    changed, listed = np.empty(size + 1, np.int64), np.empty(size + 1, np.int64)
+    changes = listings = low = high = 0
+    writes = runs.shape[1] > 0
+    for row in range(rows + 1):
+        if row == rows or found[0, row] == found[1, row]:
+            # The window stays where it is: rows that see nothing may alternate with rows that see much.
+            for place in range(listings):
+                one = listed[place]
+                if is_open[one]:
+                    if writes:
+                        runs[1, free[one] - 1] = row
+                    changed[changes] = one
+                    changes += 1
+                    is_changed[one] = True
+                is_listed[one] = is_open[one] = False
+            listings = 0
+            continue
+        for edges, old, new in ((lows, low, found[0, row]), (highs, high, found[1, row])):
+            for event in range(min(old, new), max(old, new)):
+                one = member[event]
+                edges[one] += 1 if new > old else -1
+                changed[changes] = one
+                changes += not is_changed[one]
+                is_changed[one] = True
+        low, high = found[0, row], found[1, row]
+        for place in range(changes):
+            one = changed[place]
+            if writes and is_open[one]:
+                runs[1, free[one] - 1] = row
+            is_changed[one], is_open[one] = False, lows[one] < highs[one]
+            if is_open[one]:
+                if writes:
+                    runs[0, free[one]], runs[2, free[one]], runs[3, free[one]] = row, lows[one], highs[one]
+                free[one] += 1
+                listed[listings] = one
+                listings += not is_listed[one]
+                is_listed[one] = True
+        changes = 0
