@@ -4,5 +4,6 @@ from .columns import Predictors, values_of
 from .describe import INTERCEPT, Described, Item, describe_columns, design_equation, design_notices
 from .design import Design, Learned, learn_design
 from .encodings import Sample
+from .families import Chosen, choose_members
 from .matrix import Matrix, Positions
 from .support import Support, count_support

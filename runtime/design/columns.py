@@ -8,13 +8,20 @@ from numba import njit
 from numpy.typing import NDArray
 
 from ...compiler.plan import Call, Model, NamedModel, Type, Value, Variable, in_hash_order, ordered_levels
-from ..dataset import Dataset, Floats, Integers, Mask, Texts
+from ..dataset import Dataset, Family, Floats, Integers, Mask, Texts
 from .matrix import Positions
+from .members import Members, without_events
 
 Codes = NDArray[np.int32]
 
 
 def values_of(model: Model) -> tuple[Value, ...]:
+    """What a data set must hold for the model's design."""
+    values = _predictors_of(model)
+    return in_hash_order([*values, *filter(None, map(without_events, values))])
+
+
+def _predictors_of(model: Model) -> tuple[Value, ...]:
     return in_hash_order(variable.value for term in model.terms for variable in term.variables)
 
 
@@ -74,19 +81,30 @@ class Predictors:
     def __init__(self, written: NamedModel, dataset: Dataset) -> None:
         self.written, self.patient = written, dataset.patient
         self.one_row_each = len(dataset.ids) == len(dataset) and bool(np.diff(dataset.patient).all())
-        self.values = values_of(written.node)
         self.names = {variable.node: variable.name for term in written.terms for variable in term}
+        self.families: dict[Value, Members] = {}
         self._columns: dict[Value, Numbers | Levels] = {}
-        for value in self.values:
+        for value in _predictors_of(written.node):
             held = dataset.values[value]
-            self._columns[value] = Levels.of(value, held) if isinstance(held, Texts) else Numbers(held)
+            if isinstance(held, Family):
+                absent = without_events(value)
+                self.families[value] = Members.of(held, dataset.numbers(absent) if absent else None)
+            else:
+                self._columns[value] = Levels.of(value, held) if isinstance(held, Texts) else Numbers(held)
+        self.values = tuple(self._columns)  # all but the families
         self.flags: dict[Value, Variable] = {}  # of missing values, where the model may need them
         if written.node.options["missing"] == "indicator":
-            for value in self.values:
-                if isinstance(column := self._columns[value], Numbers):
+            for value in _predictors_of(written.node):
+                if not isinstance(column := self._columns.get(value), Levels):
                     self.flags[value] = flag = missing_flag(value)
-                    self._columns[flag.value] = Numbers(column.missing.astype(float))
                     self.names.setdefault(flag, f"missing({self.name_of(value)})")
+                    if column:
+                        self._columns[flag.value] = Numbers(column.missing.astype(float))
+
+    def least_patients(self, family: Value) -> int:
+        """How many training patients must have a member for the model to use it."""
+        asked = self.written.node.options.get("min_patients"), *(part.min_patients for part in family.families)
+        return max(least or 1 for least in asked)
 
     def __getitem__(self, value: Value) -> Numbers | Levels:
         return self._columns[value]

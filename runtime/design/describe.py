@@ -10,6 +10,7 @@ from ...compiler.plan import Factor, Variable, written_levels
 from ..notices import Notice
 from .design import Block, Design
 from .encodings import OTHER, LevelEncoding, NumberEncoding
+from .families import FamilyEncoding
 from .support import Support
 
 INTERCEPT = "(Intercept)"
@@ -41,7 +42,7 @@ def describe_columns(design: Design) -> Iterator[Described]:
         # As in R, the first variable changes fastest.
         for choice in product(*(range(len(names)) for names in reversed(parts))):
             chosen = dict(zip(variables, reversed(choice), strict=True))
-            place = block.start + int(np.ravel_multi_index([chosen[v] for v in block.variables], block.shape))
+            place = block.start + int(np.ravel_multi_index([chosen[v] for v in block.variables], block.axes))
             yield Described(place, ":".join(names[chosen[v]] for v, names in zip(variables, parts, strict=True)), term)
 
 
@@ -55,6 +56,11 @@ def _written_terms(design: Design) -> Iterator[tuple[Variable, ...]]:
 
 def _column_names(design: Design, block: Block, variable: Variable) -> list[str]:
     name, encoding = design.predictors.names[variable], design.encoding(variable)
+    if isinstance(encoding, FamilyEncoding):
+        if encoding.of_missing:
+            family = design.predictors.name_of(design.family_of(variable))
+            return [f"missing({family}[{member}])" for member in encoding.members]
+        return [f"{name}[{member}]" for member in encoding.members]
     if isinstance(encoding, LevelEncoding):
         return [f"{name}[{level}]" for level in encoding.levels[block.contrasts[block.factors.index(variable)] :]]
     return [f"{name}[{n + 1}]" for n in range(encoding.width)] if encoding.knots else [name]
@@ -69,6 +75,8 @@ def design_equation(design: Design, support: Support | None) -> Iterator[Item]:
         encoding = design.encoding(variable)
         if isinstance(encoding, LevelEncoding):
             yield from _level_items(name, encoding)
+        elif isinstance(encoding, FamilyEncoding):
+            yield from _member_items(name, encoding)
         else:
             patients = support.numbers[variable.digest] if support else None
             yield from (Item(name, item, value, patients) for item, value in _number_items(encoding))
@@ -80,6 +88,14 @@ def _number_items(encoding: NumberEncoding) -> Iterator[tuple[str, float]]:
         yield from zip(("mean", "standard deviation"), encoding.scale, strict=True)
     if encoding.fill is not None:
         yield "if missing", encoding.fill
+
+
+def _member_items(name: str, family: FamilyEncoding) -> Iterator[Item]:
+    for place, (member, patients) in enumerate(zip(family.members, family.patients, strict=True)):
+        own = NumberEncoding(
+            fill=family.fills[place] if family.fills else None, scale=family.scales[place] if family.scales else None
+        )
+        yield from (Item(f"{name}[{member}]", item, value, patients) for item, value in _number_items(own))
 
 
 def _level_items(name: str, encoding: LevelEncoding) -> Iterator[Item]:
@@ -95,25 +111,38 @@ def design_notices(design: Design) -> Iterator[Notice]:
         names = {"model": design.predictors.written.name, "variable": name}
         if isinstance(encoding, LevelEncoding):
             yield from _level_notices(variable, encoding, names)
+        elif isinstance(encoding, FamilyEncoding):
+            yield _member_notice(encoding, names | {"least": str(design.predictors.least_patients(variable.value))})
         elif isinstance(variable.knots, int) and len(encoding.knots) < variable.knots:
             yield Notice(
-                "In the model {model}, {variable} has {placed} knots and not {asked}, since some quantiles are equal.",
+                "In the model `{model}`, `{variable}` has {placed} knots, not {asked}, as some quantiles are equal.",
                 names | {"placed": str(len(encoding.knots)), "asked": str(variable.knots)},
             )
 
 
+def _member_notice(family: FamilyEncoding, names: dict[str, str]) -> Notice:
+    if not family.members:
+        text = "In the model `{model}`, `{variable}` adds nothing: no member has {least} training patients."
+        return Notice(text, names)
+    text = "The model `{model}` uses the members of `{variable}` that {least} or more training patients have."
+    return Notice(text, names, warning=False)
+
+
 def _level_notices(variable: Variable, encoding: LevelEncoding, names: dict[str, str]) -> Iterator[Notice]:
     if len(encoding.levels) == 1:
-        yield Notice("In the model {model}, {variable} has one level in the training rows, so it adds nothing.", names)
+        yield Notice(
+            "In the model `{model}`, `{variable}` has one level in the training rows, so it adds nothing.", names
+        )
     seen = {*encoding.levels, *encoding.pooled}
     if absent := [level for level in written_levels(variable.value) if level not in seen]:
         yield Notice(
-            "In the model {model}, these levels of {variable} have no training rows and are left out: {absent}.",
+            "In the model `{model}`, these levels of `{variable}` have no training rows and are left out: {absent}.",
             names | {"absent": ", ".join(absent)},
         )
     if encoding.pooled and isinstance(variable.value, Factor):
         yield Notice(
-            "In the model {model}, the levels of {variable} with fewer than {least} training patients are pooled as "
+            "In the model `{model}`, the levels of `{variable}` with fewer than {least} "
+            "training patients are pooled as "
             "{other}.",
             names | {"least": str(variable.value.min_count), "other": f'"{OTHER}"'},
             warning=False,

@@ -6,11 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...compiler.plan import Model, Record, Type, Variable, in_hash_order
+from ...compiler.plan import Model, Record, Type, Value, Variable, in_hash_order
 from ..dataset import Floats, Mask
 from .columns import Codes, Predictors
+from .crossing import Crossed, Slots, compressed, fill_dense
 from .encodings import Encoding, LevelEncoding, NumberEncoding, Sample, learn_encoding
-from .matrix import Matrix, Positions
+from .families import Chosen, Coding, FamilyEncoding, choose_members, learn_family, learn_family_flags
+from .matrix import Matrix, Positions, Shifts
 
 
 class Learned(Record):
@@ -20,21 +22,36 @@ class Learned(Record):
     flags: tuple[str, ...]  # of the values that are missing in some training row
     numbers: dict[str, NumberEncoding]
     factors: dict[str, LevelEncoding]
+    families: dict[str, FamilyEncoding]
 
 
 @dataclass(frozen=True)
 class Block:
-    """One term's columns: an array with an axis per factor and then per number, laid out row by row."""
+    """One term's columns: an array with an axis per factor and then per number, laid out row by row.
+
+    With a family, that array is repeated for each member.
+    """
 
     factors: tuple[Variable, ...]
     numbers: tuple[Variable, ...]
     contrasts: tuple[bool, ...]  # per factor: its reference has no column
     shape: tuple[int, ...]
     start: int
+    family: Variable | None = None
+    members: int = 1
 
     @property
     def variables(self) -> tuple[Variable, ...]:
-        return self.factors + self.numbers
+        return ((self.family,) if self.family else ()) + self.factors + self.numbers
+
+    @property
+    def axes(self) -> tuple[int, ...]:
+        """A length for each of `variables`."""
+        return (self.members, *self.shape) if self.family else self.shape
+
+    @property
+    def width(self) -> int:
+        return math.prod(self.axes)
 
     @property
     def cells(self) -> int:
@@ -47,22 +64,28 @@ class Block:
 
     @property
     def span(self) -> slice:
-        return slice(self.start, self.start + self.cells * self.depth)
-
-    @property
-    def is_dense(self) -> bool:
-        return self.cells == 1
+        return slice(self.start, self.start + self.width)
 
 
-def learn_design(sample: Sample, intercept: bool) -> "Design":
-    predictors = sample.predictors
-    flags = [flag for value, flag in predictors.flags.items() if predictors[value].missing[sample.rows].any()]
-    encodings = {v.digest: learn_encoding(v, sample) for v in (*_variables(predictors.written.node), *flags)}
+def learn_design(sample: Sample, intercept: bool, chosen: Chosen | None = None) -> "Design":
+    """`chosen` are the families' members, if they have been chosen already."""
+    predictors, chosen = sample.predictors, choose_members(sample) if chosen is None else chosen
+    variables = _variables(predictors.written.node)
+    families = {v.digest: learn_family(v, chosen[v.value], sample) for v in variables if v.value in chosen}
+    flags = []
+    for value, flag in predictors.flags.items():
+        if value not in chosen:
+            flags += [flag] * bool(predictors[value].missing[sample.rows].any())
+        elif (encoding := learn_family_flags(value, chosen[value], sample)).members:
+            families[flag.digest] = encoding
+            flags.append(flag)
+    encodings = {v.digest: learn_encoding(v, sample) for v in (*variables, *flags) if v.digest not in families}
     learned = Learned(
         intercept=intercept,
         flags=tuple(flag.digest for flag in flags),
         numbers={key: encoding for key, encoding in encodings.items() if isinstance(encoding, NumberEncoding)},
         factors={key: encoding for key, encoding in encodings.items() if isinstance(encoding, LevelEncoding)},
+        families=families,
     )
     return Design(learned, predictors)
 
@@ -95,8 +118,22 @@ class Design:
             self.blocks.append(self._block(variables))
             self.width = self.blocks[-1].span.stop
 
-    def encoding(self, variable: Variable) -> Encoding:
-        return self.learned.factors.get(variable.digest) or self.learned.numbers[variable.digest]
+    def encoding(self, variable: Variable) -> Encoding | FamilyEncoding:
+        learned, key = self.learned, variable.digest
+        return learned.factors.get(key) or learned.families.get(key) or learned.numbers[key]
+
+    def family_of(self, variable: Variable) -> Value:
+        """The family whose members give a variable its columns."""
+        return variable.value.operands[0] if self.learned.families[variable.digest].of_missing else variable.value
+
+    def coding(self, variable: Variable) -> Coding:
+        return Coding(self.learned.families[variable.digest], self.predictors.families[self.family_of(variable)])
+
+    @property
+    def chosen(self) -> Chosen:
+        families = self.learned.families
+        own = (v for v in self.variables if v.digest in families and not families[v.digest].of_missing)
+        return {variable.value: families[variable.digest].members for variable in own}
 
     def _block(self, variables: tuple[Variable, ...]) -> Block:
         factors = tuple(v for v in variables if v.digest in self.learned.factors)
@@ -105,7 +142,9 @@ class Design:
         contrasts = tuple(frozenset(variables).difference([factor]) in self._margins for factor in factors)
         levels = [len(self.learned.factors[f.digest].levels) - c for f, c in zip(factors, contrasts, strict=True)]
         widths = [self.learned.numbers[number.digest].width for number in numbers]
-        return Block(factors, numbers, contrasts, (*levels, *widths), self.width)
+        family = next((v for v in variables if v.digest in self.learned.families), None)
+        members = len(self.learned.families[family.digest].members) if family else 1
+        return Block(factors, numbers, contrasts, (*levels, *widths), self.width, family, members)
 
     def level_codes(self, factor: Variable, rows: Positions) -> Codes:
         return self.learned.factors[factor.digest].encode(self.predictors.levels(factor.value), rows)
@@ -128,58 +167,97 @@ class Design:
 
         return {v: self.level_codes(v, rows) for v in self.variables if v.digest in self.learned.factors}, products
 
+    def _is_dense(self, block: Block) -> bool:
+        return block.cells == 1 and (not block.family or self.learned.families[block.family.digest].dense)
+
     def matrix(self, rows: Positions) -> Matrix:
         """Of training rows: each of their levels has a place."""
         codes, products = self._encoders(rows)
-        blocks = [block for block in self.blocks if block.cells]
-        constant = [0] * self.learned.intercept
-        places = constant + [p for b in blocks if b.is_dense for p in range(b.span.start, b.span.stop)]
-        slots = sum(block.depth for block in blocks if not block.is_dense)
+        blocks = [block for block in self.blocks if block.width]
+        shifts, carried = self._shifts([block for block in blocks if not self._is_dense(block)])
+        constants = [0] * self.learned.intercept + [self.width] * bool(shifts)
+        places = constants + [p for b in blocks if self._is_dense(b) for p in range(b.span.start, b.span.stop)]
+        # Where each sparse block's own slots go: for a family, they are its carriers.
+        firsts = {b.start: b.start for b in blocks if not (self._is_dense(b) or b.family)} | carried
+        count = sum(block.depth for block in blocks if block.start in firsts)
+        slots = Slots(np.empty((len(rows), count), np.int32), np.empty((len(rows), count)))
         dense, indicators = np.empty((len(places), len(rows))), np.zeros(self.width, bool)
-        columns, values = np.empty((len(rows), slots), np.int32), np.empty((len(rows), slots))
-        dense[constant] = 1
-        place, slot = len(constant), 0
+        dense[: len(constants)] = 1
+        place, slot, families = len(constants), 0, []
         for block in blocks:
-            indicators[block.span] = all(n.value.type is Type.FLAG and n.basis is None for n in block.numbers)
-            if not block.factors:
-                dense[place : (place := place + block.depth)] = products(block)
+            numbers = (v for v in block.variables if v not in block.factors)
+            indicators[block.span] = all(n.value.type is Type.FLAG and n.basis is None for n in numbers)
+            cell, product = np.zeros(len(rows), np.int32), products(block)
+            if block.factors:
+                cell, present = _cells(block, [codes[factor] for factor in block.factors])
+                product = product * present
+            if self._is_dense(block):
+                own = dense[place : (place := place + block.width)]
+                if block.family:
+                    fill_dense(self.coding(block.family), rows, product, own)
+                else:
+                    own[:] = product
                 continue
-            cell, present = _cells(block, [codes[factor] for factor in block.factors])
-            if block.is_dense:
-                np.multiply(products(block), present, out=dense[place : (place := place + block.depth)])
-                continue
-            for depth, product in enumerate(products(block)):
-                columns[:, slot], values[:, slot] = cell * block.depth + (block.start + depth), product * present
-                slot += 1
-        starts = np.arange(len(rows) + 1) * slots
-        return Matrix(dense, np.array(places, np.int64), starts, columns.ravel(), values.ravel(), indicators)
+            rest = Slots(cell[:, None] * block.depth + np.arange(block.depth, dtype=np.int32), product.T)
+            if block.family:
+                families.append(Crossed(self.coding(block.family), rest, block.start, block.cells * block.depth))
+            if block.start in firsts:
+                span = slice(slot, slot := slot + block.depth)
+                slots.columns[:, span], slots.values[:, span] = rest.columns + firsts[block.start], rest.values
+        return Matrix(dense, np.array(places, np.int64), *compressed(rows, slots, families), indicators, shifts)
+
+    def _shifts(self, sparse: list[Block]) -> tuple[Shifts | None, dict[int, int]]:
+        """The bases of sparse families and, by the start of each interaction that has any, its first carrier."""
+        bases, carriers, count, carried = np.zeros(self.width), np.zeros(self.width, np.int64), 1, {}
+        for block in sparse:
+            if block.family and (base := self.coding(block.family).base).any():
+                each = block.cells * block.depth
+                bases[block.span] = np.repeat(base, each)
+                if len(block.variables) > 1:
+                    carriers[block.span] = np.tile(np.arange(count, count + each), block.members)
+                    carried[block.start], count = self.width + count, count + each
+        return Shifts(bases, carriers, count) if bases.any() else None, carried
 
     def combine(self, coefficients: Floats, rows: Positions) -> tuple[Floats, dict[Variable, Mask]]:
         """The linear predictor, and per factor the rows whose unseen level took the training rows' mean coding."""
         codes, products = self._encoders(rows)
         total = np.full(len(rows), coefficients[0] if self.learned.intercept else 0.0)
         for block in self.blocks:
-            table = self._by_level(block, coefficients[block.span])
-            if not block.factors:
-                total += np.dot(table, products(block))
-                continue
-            cell = codes[block.factors[0]]
-            for factor, size in zip(block.factors[1:], table.shape[1:], strict=False):
+            tables, product = self._by_level(block, coefficients[block.span]), products(block)
+            cell = codes[block.factors[0]] if block.factors else np.zeros(len(rows), np.int32)
+            for factor, size in zip(block.factors[1:], tables.shape[2:], strict=False):
                 cell = cell * size + codes[factor]
-            weights = table.reshape(-1, block.depth).take(cell, axis=0)
-            total += np.einsum("rc,cr->r", weights, products(block)) if block.numbers else weights[:, 0]
+            tables = tables.reshape(block.members, math.prod(tables.shape[1:-1]), block.depth)
+            if block.family:
+                table = _add_entries(total, self.coding(block.family), rows, tables, cell, product)
+            else:
+                table = tables[0]
+            if block.factors:
+                weights = table.take(cell, axis=0)
+                total += np.einsum("rc,cr->r", weights, product) if block.numbers else weights[:, 0]
+            else:
+                total += np.dot(table[0], product)
         unseen = {factor: code == len(self.learned.factors[factor.digest].levels) for factor, code in codes.items()}
         return total, {factor: where for factor, where in unseen.items() if where.any()}
 
     def _by_level(self, block: Block, coefficients: Floats) -> Floats:
-        """A block's coefficients for every level of each factor: its reference, the others, and an unseen one."""
-        table = coefficients.reshape(*block.shape[: len(block.factors)], block.depth)
-        for axis, (factor, contrast) in enumerate(zip(block.factors, block.contrasts, strict=True)):
+        """A block's coefficients by member, for every level of each factor: reference, others and unseen."""
+        table = coefficients.reshape(block.members, *block.shape[: len(block.factors)], block.depth)
+        for axis, (factor, contrast) in enumerate(zip(block.factors, block.contrasts, strict=True), 1):
             if contrast:
                 table = np.insert(table, 0, 0.0, axis)
             mean = np.average(table, axis, self.learned.factors[factor.digest].shares, keepdims=True)
             table = np.concatenate([table, mean], axis)
         return table
+
+
+def _add_entries(total: Floats, coding: Coding, rows: Positions, tables: Floats, cell: Codes, rest: Floats) -> Floats:
+    """Adds what a family's entries give, and returns the table of coefficients that its bases amount to."""
+    for batch in coding.entries(rows):
+        members, places = batch.members + batch.span.start, batch.places
+        weights = np.einsum("ec,ce->e", tables[members, cell[places]], rest[:, places])
+        np.add.at(total, places, weights * (batch.values - coding.base[members]))
+    return np.tensordot(coding.base, tables, 1)
 
 
 def _cells(block: Block, codes: list[Codes]) -> tuple[Codes, Mask]:

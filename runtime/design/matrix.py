@@ -1,4 +1,4 @@
-"""A design matrix that keeps numbers dense and levels sparse, with the three products that a solver needs."""
+"""A design matrix with dense numbers, sparse levels and members, and the three products that a solver needs."""
 
 from dataclasses import dataclass, replace
 
@@ -13,6 +13,26 @@ Positions = NDArray[np.int64]
 _CACHED_CELLS = 32_768  # a slab of this many numbers stays in the cache between two passes
 
 
+def spans(starts: Positions, rows: Positions) -> tuple[Positions, Positions]:
+    """Of some compressed rows: their own starts, and where their entries are."""
+    lengths = starts[rows + 1] - starts[rows]
+    taken = np.concatenate([[0], np.cumsum(lengths)])
+    return taken, np.repeat(starts[rows] - taken[:-1], lengths) + np.arange(taken[-1])
+
+
+@dataclass(frozen=True)
+class Shifts:
+    """Keeps sparse a column that is seldom 0 but nearly always the same, such as a filled or scaled member.
+
+    A column is what is stored for it, plus its `base` times its carrier. Carriers are stored after the last column,
+    and the first of them is the constant.
+    """
+
+    bases: Floats  # per column
+    carriers: Positions  # per column
+    count: int  # of carriers
+
+
 @dataclass(frozen=True)
 class Matrix:
     """Each column is in `dense`, or in the compressed rows `starts`, `columns` and `values`, which may hold zeros."""
@@ -23,6 +43,7 @@ class Matrix:
     columns: NDArray[np.int32]
     values: Floats
     indicators: Mask  # per column: it is known to hold only 0 and 1
+    shifts: Shifts | None = None
 
     @classmethod
     def of(cls, dense: Floats) -> "Matrix":
@@ -38,28 +59,47 @@ class Matrix:
     def __len__(self) -> int:
         return self.dense.shape[1]
 
+    @property
+    def _stored(self) -> int:
+        return self.width + (self.shifts.count if self.shifts else 0)
+
+    def _shifted(self, stored: Floats) -> Floats:
+        """From figures for what is stored, along the last axis, to those for the columns."""
+        if not self.shifts:
+            return stored
+        return stored[..., : self.width] + stored[..., self.width + self.shifts.carriers] * self.shifts.bases
+
     def take(self, rows: Positions) -> "Matrix":
-        lengths = self.starts[rows + 1] - self.starts[rows]
-        starts = np.concatenate([[0], np.cumsum(lengths)])
-        entries = np.repeat(self.starts[rows] - starts[:-1], lengths) + np.arange(starts[-1])
+        starts, entries = spans(self.starts, rows)
         dense = self.dense.take(rows, axis=1)
-        return Matrix(dense, self.places, starts, self.columns[entries], self.values[entries], self.indicators)
+        return replace(self, dense=dense, starts=starts, columns=self.columns[entries], values=self.values[entries])
 
     def means(self, weights: Floats) -> Floats:
-        """Of the dense columns; 0 for the sparse ones, which centring would fill."""
-        means = np.zeros(self.width)
+        """Of the dense columns. For the sparse ones, which centring would fill, their usual value."""
+        means = np.zeros(self._stored)
+        if self.shifts:
+            means[: self.width] = self.shifts.bases * (self.shifts.carriers == 0)
         means[self.places] = self.dense @ weights / weights.sum()
-        return means
+        return means[: self.width]
 
-    def minus(self, centre: Floats) -> "Matrix":
-        dense = self.dense - centre[self.places, None]
-        return replace(self, dense=dense, indicators=self.indicators & (centre == 0))
+    def minus(self, means: Floats, overwrite: bool = False) -> "Matrix":
+        """With `overwrite` no copy is made, and this matrix is spoilt."""
+        stored = np.append(means, np.zeros(self._stored - self.width))
+        dense = np.subtract(self.dense, stored[self.places, None], out=self.dense if overwrite else None)
+        stored[self.places] = 0
+        shifts = self.shifts and replace(self.shifts, bases=self.shifts.bases - stored[: self.width])
+        return replace(self, dense=dense, indicators=self.indicators & (means == 0), shifts=shifts)
 
     def column(self, place: int) -> Floats:
+        if len(found := np.flatnonzero(self.places == place)):
+            return self.dense[found[0]]
         return self.times((np.arange(self.width) == place).astype(float))
 
     def times(self, coefficients: Floats) -> Floats:
         """X b."""
+        if shifts := self.shifts:
+            carried = np.bincount(shifts.carriers, shifts.bases * coefficients, shifts.count)
+            coefficients = np.append(coefficients, carried)
         product = coefficients[self.places] @ self.dense
         if len(self.values):
             _add_sparse_product(self.starts, self.columns, self.values, coefficients, product)
@@ -67,28 +107,28 @@ class Matrix:
 
     def sums(self, weights: Floats, edges: Positions) -> Floats:
         """The weighted sum of the rows between each edge and the next: runs by columns."""
-        sums = np.zeros((len(edges) - 1, self.width))
+        sums = np.zeros((len(edges) - 1, self._stored))
         _add_runs(self.dense, self.places, self.starts, self.columns, self.values, weights, edges, sums)
-        return sums
+        return self._shifted(sums)
 
     def total(self, weights: Floats) -> Floats:
         """X' w."""
-        total = np.zeros((1, self.width))
+        total = np.zeros((1, self._stored))
         total[0, self.places] = self.dense @ weights
         sparse = self.starts, self.columns, self.values
         _add_runs(self.dense[:0], self.places, *sparse, weights, np.array([0, len(self)]), total)
-        return total[0]
+        return self._shifted(total[0])
 
     def gram(self, weights: Floats) -> Floats:
         """X' W X, for weights that are not negative."""
-        gram = np.zeros((self.width, self.width))
+        gram = np.zeros((self._stored, self._stored))
         if len(self.values):
-            crossed = np.zeros((self.width, len(self.dense)))
+            crossed = np.zeros((self._stored, len(self.dense)))
             _add_sparse_gram(self.dense, self.starts, self.columns, self.values, weights, gram, crossed)
             gram[:, self.places] += crossed
             gram += gram.T.copy()
         gram[np.ix_(self.places, self.places)] = self._dense_gram(weights)
-        return gram
+        return self._shifted(self._shifted(gram).T).T
 
     def _dense_gram(self, weights: Floats) -> Floats:
         gram = np.zeros((len(self.dense), len(self.dense)))

@@ -1,14 +1,17 @@
 """How many training patients each column rests on, which decides whether its weight may be released."""
 
 import math
+from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 
 from ...compiler.plan import Record, Variable
-from ..dataset import Integers
+from ..dataset import Floats, Integers, Mask
 from .design import Block, Design
-from .encodings import LevelEncoding
+from .encodings import LevelEncoding, NumberEncoding
 from .matrix import Positions
+from .members import Batch
 
 
 class Support(Record):
@@ -21,14 +24,27 @@ class Support(Record):
 def count_support(design: Design, rows: Positions) -> Support:
     predictors, variables = design.predictors, (*design.variables, *design.flags.values())
     total = int(predictors.patients_in(rows, np.zeros(len(rows), np.int64), 1)[0])
-    groups = {variable: _Groups(design, variable, rows) for variable in variables}
+    groups = {v: _Groups(design, v, rows) for v in variables if v.digest not in design.learned.families}
     patients, empty = np.full(design.width, total), np.zeros(design.width, bool)
-    for block in design.blocks:
-        patients[block.span], empty[block.span] = _block_support(design, block, groups, rows, total)
-    if design.learned.intercept:
-        patients[0] = min([total, *(g.patients[0] for g in groups.values() if g.compared and g.patients[0])])
+    blocks = {frozenset(block.variables): block for block in design.blocks if block.width}
+    for block in blocks.values():
+        fewest, empty[block.span] = _block_support(design, block, groups, rows, total)
+        # A lower term is an effect at the references of what it interacts with, so it rests on those cells too.
+        for degree in range(1, len(block.variables) + 1):
+            for lower in filter(None, (blocks.get(frozenset(part)) for part in combinations(block.variables, degree))):
+                patients[lower.span] = np.minimum(patients[lower.span], _of_columns(fewest, block, lower))
+        if design.learned.intercept:
+            patients[0] = min(patients[0], fewest.reshape(block.members, -1)[:, 0].min())
     numbers = {v.digest: groups[v].fewest for v in variables if v.digest in design.learned.numbers}
     return Support(total=total, patients=tuple(patients.tolist()), empty=tuple(empty.tolist()), numbers=numbers)
+
+
+def _off_usual(x: Floats) -> tuple[Mask, bool]:
+    """The rows off a number's usual value (all, if it has none), and whether it has only two values to compare."""
+    low, high = x.min(), x.max()
+    compared = bool(((x == low) | (x == high)).all())
+    off = x != (low if compared else np.partition(x, len(x) // 2)[len(x) // 2])
+    return off if compared or off.mean() < 0.5 else np.ones_like(off), compared
 
 
 class _Groups:
@@ -39,11 +55,9 @@ class _Groups:
         if isinstance(encoding, LevelEncoding):
             self.codes, size, self.compared = design.level_codes(variable, rows), len(encoding.levels), True
         else:
-            x = encoding.filled(design.predictors.numbers(variable.value).values[rows])
-            low, high = x.min(), x.max()
-            self.compared = bool(((x == low) | (x == high)).all())
-            off = x != (low if self.compared else np.partition(x, len(x) // 2)[len(x) // 2])
-            self.codes, size = (off if self.compared or off.mean() < 0.5 else np.ones_like(off)).astype(np.int8), 2
+            assert isinstance(encoding, NumberEncoding)
+            off, self.compared = _off_usual(encoding.filled(design.predictors.numbers(variable.value).values[rows]))
+            self.codes, size = off.astype(np.int8), 2
         self.patients = design.predictors.patients_in(rows, self.codes, size)
 
     @property
@@ -52,22 +66,90 @@ class _Groups:
         return int(counts[counts > 0].min())
 
 
+@dataclass(frozen=True)
+class _Cells:
+    """The patients in each combination of the groups of a term's factors and numbers."""
+
+    design: Design
+    rows: Positions
+    codes: Positions  # per row
+    size: int
+
+    def patients(self) -> Integers:
+        return self.design.predictors.patients_in(self.rows, self.codes, self.size)
+
+    def by_member(self, family: Variable) -> tuple[Integers, Mask]:
+        """Members by the two groups of `_off_usual` by cells; and which members are compared."""
+        coding, patient = self.design.coding(family), self.design.predictors.patient[self.rows]
+        # A unit is one patient's rows in one cell.
+        keys, units, lengths = np.unique(
+            patient.astype(np.int64) * self.size + self.codes, return_inverse=True, return_counts=True
+        )
+        counts, compared = np.zeros((len(coding.base), 2, self.size), np.int64), np.ones(len(coding.base), bool)
+        counts[:, 0] = self.patients()
+        for batch in coding.entries(self.rows):
+            members, places, compared[batch.span] = self._off(batch, coding.base[batch.span])
+            pairs, off = np.unique(members * len(keys) + units[places], return_counts=True)
+            member, unit = np.divmod(pairs, len(keys))
+            np.add.at(counts[batch.span, 1], (member, keys[unit] % self.size), 1)
+            np.subtract.at(counts[batch.span, 0], (member, keys[unit] % self.size), (off == lengths[unit]).astype(int))
+        return counts, compared
+
+    def _off(self, batch: Batch, base: Floats) -> tuple[Positions, Positions, Mask]:
+        """The base is the usual value of all but the members that half the rows have, which are read in full."""
+        any_value = np.zeros(batch.size)
+        any_value[batch.members] = batch.values
+        compared, common = (
+            batch.total(batch.values != any_value[batch.members]) == 0,
+            2 * batch.total() >= len(self.rows),
+        )
+        rare = batch.where(~common[batch.members])
+        members, places = [rare.members], [rare.places]
+        for member in np.flatnonzero(common):
+            own, x = batch.where(batch.members == member), np.full(len(self.rows), base[member])
+            x[own.places] = own.values
+            off, compared[member] = _off_usual(x)
+            places.append(np.flatnonzero(off))
+            members.append(np.full(len(places[-1]), member))
+        return np.concatenate(members), np.concatenate(places), compared
+
+
 def _block_support(
     design: Design, block: Block, groups: dict[Variable, _Groups], rows: Positions, total: int
-) -> tuple[Integers, np.ndarray]:
-    axes = [groups[variable] for variable in block.variables]
+) -> tuple[Integers, Mask]:
+    """The fewest patients behind each cell, by member and then by each variable's group; and the empty columns."""
+    axes = [groups[variable] for variable in block.factors + block.numbers]
     sizes = [len(axis.patients) for axis in axes]
-    cells = np.ravel_multi_index([axis.codes for axis in axes], sizes)
-    counts = design.predictors.patients_in(rows, cells, math.prod(sizes)).reshape(sizes)
+    codes = np.ravel_multi_index([axis.codes for axis in axes], sizes) if axes else np.zeros(len(rows), np.int64)
+    cells = _Cells(design, rows, np.asarray(codes), math.prod(sizes))
+    owns = [axis.patients[None] for axis in axes]
+    compared = [np.array(axis.compared) for axis in axes]
+    if block.family:
+        counts, two_valued = cells.by_member(block.family)
+        have = np.array(design.learned.families[block.family.digest].patients)
+        sizes, owns, compared = [2, *sizes], [np.column_stack([0 * have, have]), *owns], [two_valued, *compared]
+    else:
+        counts = cells.patients()
+    counts = counts.reshape(block.members, *sizes)
     fewest = np.where(counts > 0, counts, total)
-    skipped = [*block.contrasts, *[True] * len(block.numbers)]
-    for place, axis in enumerate(axes):
-        # A column's name shows its level, even where its own cell is empty.
-        own = np.where(axis.patients > 0, axis.patients, total)
-        fewest = np.minimum(fewest, own.reshape([-1 if other == place else 1 for other in range(len(axes))]))
-        if skipped[place] and axis.compared:
-            fewest = np.minimum(fewest, fewest.take([0], place))
-    kept = tuple(slice(int(skip), None) for skip in skipped)
-    empty = counts.sum(axis=tuple(range(len(block.factors), len(axes))), keepdims=True) == 0
-    empty = np.broadcast_to(empty, counts.shape)
-    return np.broadcast_to(fewest[kept], block.shape).ravel(), np.broadcast_to(empty[kept], block.shape).ravel()
+    for place, (variable, own) in enumerate(zip(block.variables, owns, strict=True)):
+        # A column's name shows its level or member, even where its own cell is empty.
+        shape = [sizes[place] if other == place else 1 for other in range(len(sizes))]
+        fewest = np.minimum(fewest, np.where(own > 0, own, total).reshape(-1, *shape))
+        if _skips_first(block, variable):
+            against = np.minimum(fewest, fewest.take([0], place + 1))
+            fewest = np.where(compared[place].reshape(-1, *[1] * len(sizes)), against, fewest)
+    numbers = tuple(place for place, v in enumerate(block.variables, 1) if v not in block.factors)
+    empty = np.broadcast_to(counts.sum(axis=numbers, keepdims=True) == 0, counts.shape)
+    return fewest, _of_columns(empty, block, block).astype(bool)
+
+
+def _skips_first(block: Block, variable: Variable) -> bool:
+    return block.contrasts[block.factors.index(variable)] if variable in block.factors else True
+
+
+def _of_columns(cells: np.ndarray, block: Block, lower: Block) -> np.ndarray:
+    """A block's figures by cell, for each column of a term within it, at the first group of its other variables."""
+    kept = (slice(int(_skips_first(lower, v)), None) if v in lower.variables else 0 for v in block.variables)
+    cells = cells[:, *kept]
+    return np.broadcast_to(cells[:, 0] if lower.family else cells.min(axis=0), lower.axes).ravel()

@@ -7,7 +7,7 @@ from typing import Protocol
 import polars as pl
 
 from ...compiler.plan import NamedModel
-from ..dataset import Floats, Mask
+from ..dataset import Floats, Integers, Mask
 from ..notices import Notice
 
 
@@ -27,6 +27,7 @@ class Prediction:
     score: Floats  # higher is riskier: the linear predictor, where there is one
     risks: Floats | None  # horizons by rows (one horizon for a flag); None for a ranking
     averaged: int = 0  # rows with a level that training never saw
+    dropped: int = 0  # the same, where they get no prediction
 
 
 class Fit(Protocol):
@@ -55,6 +56,10 @@ class Learner(Protocol):
     """A model bound to a data set. It may keep what no training part changes, and is used from several threads."""
 
     usable: Mask  # the rows that it can use: not those that `missing = "complete"` or `incomplete = "drop"` removes
+
+    def size(self, training: Training) -> tuple[Integers, int]:
+        """The rows that `fit` would use, and its weights beside a constant. It refuses what it can without a fit."""
+        ...
 
     def fit(self, training: Training) -> Fit:
         """Raises `StudyError`, in plain words, if it cannot."""

@@ -6,7 +6,7 @@ from ...compiler import did_you_mean, refusal
 from ...compiler.plan import Factor, NamedModel
 from ..context import Context
 from ..dataset import Dataset, Floats
-from ..design import Design, Positions, Sample, count_support, learn_design
+from ..design import Design, Positions, Sample, choose_members, count_support, learn_design
 from .interface import Training
 from .linear_fit import Estimates, LinearFit
 from .responses import Response
@@ -15,6 +15,8 @@ from .solver import Likelihood, Solution, solve
 
 _MOST_COLUMNS = 5_000  # Newton's method needs several square arrays of this size
 _FEWER_COLUMNS = "use fewer terms, or pool rare levels: factor(x, min_count = 20)"
+_FEWER_MEMBERS = ("keep only the members that enough patients have: min_patients = 100",)
+_NOT_TEXT = "if a number was declared as `text`, declare it as `number`"
 
 
 class LinearLearner:
@@ -26,22 +28,29 @@ class LinearLearner:
         # afresh, and spends a quarter of its time on page faults.
         np.empty(30 * 2**20, np.uint8)
 
-    def fit(self, training: Training) -> LinearFit:
+    def size(self, training: Training) -> tuple[Positions, int]:
+        _, sample, design = self._prepared(training)
+        return sample.rows, design.width - self._response.intercept
+
+    def _prepared(self, training: Training) -> tuple[Likelihood, Sample, Design]:
         response, copies = self._response, np.asarray(training.copies, float)
         rows = response.order.compress((copies > 0)[response.order])
-        if not len(rows):
-            raise refusal(
-                f"the model `{self._name}` has no rows to learn from",
-                "check which rows the validation plans hold out, and which `missing` and `incomplete` leave out",
-            )
+        self._check_any(rows)
+        chosen = choose_members(Sample(self._rows.predictors, rows, copies[rows]))
+        rows = self._rows.with_members(chosen, rows)
+        self._check_any(rows)
         likelihood = response.likelihood(rows, copies)
         sample = Sample(self._rows.predictors, rows, copies[rows])
-        design = learn_design(sample, response.intercept)
+        design = learn_design(sample, response.intercept, chosen)
         self._check_size(design, len(rows))
         if training.final:
             self._check_references(design)
-        matrix = design.matrix(rows)
-        solution = solve(matrix, likelihood, response.intercept, errors=training.final)
+        return likelihood, sample, design
+
+    def fit(self, training: Training) -> LinearFit:
+        likelihood, sample, design = self._prepared(training)
+        response, rows = self._response, sample.rows
+        solution = solve(design.matrix(rows), likelihood, response.intercept, errors=training.final, overwrite=True)
         if not solution.converged:
             raise refusal(
                 f"the fit of the model `{self._name}` did not converge",
@@ -54,7 +63,7 @@ class LinearLearner:
             coefficients=tuple(solution.coefficients.tolist()),
             aliased=tuple(solution.aliased.tolist()),
             infinite=tuple(solution.infinite.tolist()),
-            link=response.link(rows, likelihood, matrix, solution.coefficients),
+            link=response.link(rows, likelihood, solution),
         )
         if training.final:
             errors, robust = self._errors(solution, likelihood, rows, sample.copies)
@@ -70,15 +79,21 @@ class LinearLearner:
         covariance = solution.sandwich(patients) if robust else solution.covariance
         return tuple(np.sqrt(np.where(solution.estimable, covariance.diagonal(), 0)).tolist()), robust
 
+    def _check_any(self, rows: Positions) -> None:
+        if not len(rows):
+            raise refusal(
+                f"the model `{self._name}` has no rows to learn from",
+                "check which rows the validation plans hold out, and which `missing` and `incomplete` leave out",
+            )
+
     def _check_size(self, design: Design, rows: int) -> None:
         if design.width > min(rows, _MOST_COLUMNS):
-            widest = max(design.blocks, key=lambda block: block.cells * block.depth)
+            widest = max(design.blocks, key=lambda block: block.width)
             term = ":".join(sorted(design.predictors.names[variable] for variable in widest.variables))
             fault = "more columns than training rows" if design.width > rows else f"over {_MOST_COLUMNS:,} columns"
             raise refusal(
                 f"the model `{self._name}` has {fault}, too many to fit; its widest term is `{term}`",
-                _FEWER_COLUMNS,
-                "if a number was declared as `text`, declare it as `number`",
+                *(_FEWER_MEMBERS if widest.family else (_FEWER_COLUMNS, _NOT_TEXT)),
             )
 
     def _check_references(self, design: Design) -> None:

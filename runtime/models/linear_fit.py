@@ -29,13 +29,15 @@ _ALIASED = "left out: constant, or determined by other columns (aliased)"
 _INFINITE = "not estimable: it separates the outcome, so the estimate is infinite"
 _NO_ERRORS = "errors are computed for the final fit only"
 _NOTICES = {
-    _EMPTY: "In the model {model}, some combinations of the levels in {term} have no training rows. Their columns are "
+    _EMPTY: "In the model `{model}`, some combinations of the levels in `{term}` have no "
+    "training rows. Their columns are "
     "left out.",
-    _ALIASED: "In the model {model}, {term} is wholly or partly aliased: a column is constant, or other columns "
+    _ALIASED: "In the model `{model}`, `{term}` is wholly or partly aliased: a column is constant, or other columns "
     "determine it. Such columns are left out.",
-    _INFINITE: "In the model {model}, {term} separates the outcome, as a level with no events does. Such coefficients "
-    "are not estimable, and predictions are made at the limit. Pool rare levels with factor(x, min_count = ...), or "
-    "use fewer terms.",
+    _INFINITE: "In the model `{model}`, `{term}` separates the outcome, as a level with no "
+    "events does. Such coefficients "
+    "are not estimable, and predictions are made at the limit. Pool rare levels with factor(x, min_count = ...), "
+    "leave out rare members with min_patients, or use fewer terms.",
 }
 
 
@@ -80,7 +82,7 @@ class LinearFit:
         return LinearFit(self._estimates, Rows(self._rows.written, dataset))
 
     def predict(self, rows: Mask) -> Prediction:
-        places = np.flatnonzero(rows & self._rows.usable)
+        places = self._rows.with_members(self._design.chosen, np.flatnonzero(rows & self._rows.usable))
         combined, unseen = self._design.combine(self._coefficients, places)
         if unseen and self._unseen == "stop" and self._estimates.errors is not None:
             names = ", ".join(sorted(f"`{self._rows.predictors.names[factor]}`" for factor in unseen))
@@ -96,7 +98,8 @@ class LinearFit:
         novel = places[np.logical_or.reduce(list(unseen.values()))] if unseen else places[:0]
         if self._unseen == "drop":
             score[novel] = np.nan
-        return Prediction(score, self._estimates.link.risks(score), 0 if self._unseen == "drop" else len(novel))
+        averaged, dropped = (0, len(novel)) if self._unseen == "drop" else (len(novel), 0)
+        return Prediction(score, self._estimates.link.risks(score), averaged, dropped)
 
     def _named(self, written: NamedModel) -> "LinearFit":
         """Two names may stand for one model, with its terms in different orders."""
@@ -134,7 +137,7 @@ class LinearFit:
     def notices(self, written: NamedModel) -> list[Notice]:
         fit = self._named(written)
         return [
-            *fit._rows.notices(),
+            *fit._rows.notices(fit._design.chosen),
             *design_notices(fit._design),
             *fit._own_notices(),
             *self._estimates.link.notices(written.name),
@@ -147,9 +150,10 @@ class LinearFit:
         yield from (Notice(_NOTICES[fault], names | {"term": term}) for term, fault in faults if fault)
         if self._estimates.robust:
             yield Notice(
-                "The standard errors of the model {model} are sandwich errors by patient.", names, warning=False
+                "The standard errors of the model `{model}` are sandwich errors by patient.", names, warning=False
             )
         if self._unseen == "drop":
-            usable = self._rows.usable
-            text = "The model {model} makes no prediction for {rows} rows with a level that training never saw."
+            usable = np.zeros_like(self._rows.usable)
+            usable[self._rows.with_members(self._design.chosen, np.flatnonzero(self._rows.usable))] = True
+            text = "The model `{model}` makes no prediction for {rows} rows with a level that training never saw."
             yield from counted(text, names, np.isnan(self.predict(usable).score) & usable)

@@ -8,11 +8,11 @@ import numpy as np
 from ...compiler import refusal
 from ...compiler.plan import Record, spell
 from ..dataset import Flags, Floats, Times
-from ..design import Item, Matrix, Positions
+from ..design import Item, Positions
 from ..notices import Notice
 from .outcomes import labels
 from .rows import Rows
-from .solver import Cox, Likelihood, Logistic, expit, latest_first, risk_from
+from .solver import Cox, Likelihood, Logistic, Solution, expit, latest_first, risk_from
 
 _MORE_EVENTS = "check the outcome's codes and window, and which rows the validation plans hold out"
 
@@ -60,10 +60,12 @@ class Hazards(Record):
             names = {"model": model, "horizon": self._spell(horizon)}
             if horizon.log_hazard is None:
                 yield Notice(
-                    "The model {model} gives no risk at {horizon}: no training row is followed so long.", names
+                    "The model `{model}` gives no risk at {horizon}: no training row is followed so long.", names
                 )
             elif not horizon.patients:
-                yield Notice("The model {model} gives a risk of 0 at {horizon}: no training event is so early.", names)
+                yield Notice(
+                    "The model `{model}` gives a risk of 0 at {horizon}: no training event is so early.", names
+                )
 
     def _spell(self, horizon: Horizon) -> str:
         return f"{spell(horizon.time)} days" if self.in_days else f"time {spell(horizon.time)}"
@@ -81,7 +83,7 @@ class Response(Protocol):
         """Of some of `order`; `copies` is per row of the data set. It refuses rows that can teach nothing."""
         ...
 
-    def link(self, rows: Positions, likelihood: Likelihood, matrix: Matrix, coefficients: Floats) -> Odds | Hazards: ...
+    def link(self, rows: Positions, likelihood: Likelihood, solution: Solution) -> Odds | Hazards: ...
 
 
 class LogisticResponse:
@@ -103,7 +105,7 @@ class LogisticResponse:
             )
         return likelihood
 
-    def link(self, rows: Positions, likelihood: Likelihood, matrix: Matrix, coefficients: Floats) -> Odds:
+    def link(self, rows: Positions, likelihood: Likelihood, solution: Solution) -> Odds:
         return Odds()
 
 
@@ -123,9 +125,9 @@ class CoxResponse:
             raise refusal(f"the model `{written.name}` has no events in its training rows", _MORE_EVENTS)
         return Cox(self._times.time[rows], events, copies, copies, written.node.options["ties"])
 
-    def link(self, rows: Positions, likelihood: Likelihood, matrix: Matrix, coefficients: Floats) -> Hazards:
+    def link(self, rows: Positions, likelihood: Likelihood, solution: Solution) -> Hazards:
         assert isinstance(likelihood, Cox)
-        baseline, longest = likelihood.baseline(matrix.times(coefficients)), likelihood.time[0]
+        baseline, longest = likelihood.baseline(solution.predictor()), likelihood.time[0]
         events = rows[likelihood.events]
         horizons = [
             Horizon(

@@ -4,15 +4,16 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ...compiler import did_you_mean, refusal
+from ...compiler import StudyError, did_you_mean, refusal
 from ...compiler.plan import Factor, NamedModel, Value
 from ..dataset import Dataset, Flags, Mask, Times
-from ..design import Predictors
+from ..design import Chosen, Positions, Predictors
 from ..design.columns import Numbers
 from ..notices import Notice
 from .outcomes import known_outcomes
 
 _COMPLETE = 'missing = "complete"'
+_MUCH_FILLED = 0.2  # of a predictor's values
 
 
 class Rows:
@@ -49,27 +50,55 @@ class Rows:
         complete = np.ones(len(self.dataset), bool)
         lacking = [value for value in self.predictors.values if (self.predictors[value].missing & self._known).any()]
         if lacking and self._missing == "stop":
-            names = ", ".join(sorted(f"`{self.predictors.name_of(value)}`" for value in lacking))
-            raise refusal(
-                f"the model `{self.written.name}` does not say what to do with the missing values of {names}",
-                'fill them with the median or the most frequent level: missing = "impute"',
-                'or fill them and add a flag: missing = "indicator"',
-                f"or leave those rows out: {_COMPLETE}",
-            )
+            raise self._no_rule(lacking)
         if self._missing == "complete":
             for value in lacking:
                 complete &= ~self.predictors[value].missing
         return complete
 
+    def with_members(self, chosen: Chosen, rows: Positions) -> Positions:
+        """The rows that are left once `missing` has been applied to the members that one fit uses."""
+        for value, names in chosen.items():
+            missing = self._missing_members(value, names, rows)
+            if self._missing == "stop" and missing.any():
+                raise self._no_rule([value])
+            if self._missing == "complete":
+                rows = rows[missing == 0]
+        return rows
+
+    def _missing_members(self, value: Value, names: tuple[str, ...], rows: Positions) -> Positions:
+        """How many each row lacks. An infinite one is refused."""
+        column = self.predictors.families[value]
+        usually, infinite = int(np.isnan(column.family.absent)), int(np.isinf(column.family.absent))
+        missing, infinities = np.full(len(rows), usually * len(names)), infinite * len(names) * len(rows)
+        for batch in () if column.all_finite else column.entries(names, rows):
+            np.add.at(missing, batch.places, np.isnan(batch.values).astype(np.int64) - usually)
+            infinities += np.count_nonzero(np.isinf(batch.values)) - infinite * len(batch.values)
+        if infinities:
+            raise self._infinite(value)
+        return missing
+
+    def _no_rule(self, lacking: list[Value]) -> StudyError:
+        names = ", ".join(sorted(f"`{self.predictors.name_of(value)}`" for value in lacking))
+        return refusal(
+            f"the model `{self.written.name}` does not say what to do with the missing values of {names}",
+            'fill them with the median or the most frequent level: missing = "impute"',
+            'or fill them and add a flag: missing = "indicator"',
+            f"or leave those rows out: {_COMPLETE}",
+        )
+
+    def _infinite(self, value: Value) -> StudyError:
+        return refusal(
+            f"`{self.predictors.name_of(value)}` is infinite in some rows of the model `{self.written.name}`",
+            "a logarithm of 0 or a division by 0 does this: add a constant, as in log(x + 1)",
+            "or make those values missing with `if_else`",
+        )
+
     def _check_values(self, value: Value) -> None:
         column, name = self.predictors[value], self.predictors.name_of(value)
         if isinstance(column, Numbers):
             if (np.isinf(column.values) & self.usable).any():
-                raise refusal(
-                    f"`{name}` is infinite in some rows of the model `{self.written.name}`",
-                    "a logarithm of 0 or a division by 0 does this: add a constant, as in log(x + 1)",
-                    "or make those values missing with `if_else`",
-                )
+                raise self._infinite(value)
         elif isinstance(value, Factor) and value.levels:
             for code in np.flatnonzero(np.bincount(column.codes[self.usable])[: len(column.names)]):
                 if (level := column.names[code]) not in value.levels:
@@ -94,21 +123,34 @@ class Rows:
                 "or model the time to the event, with `time_to` and `cox`",
             )
 
-    def notices(self) -> Iterator[Notice]:
+    def notices(self, chosen: Chosen) -> Iterator[Notice]:
         names = {"model": self.written.name}
         if self._incomplete and isinstance(self.outcome, Flags) and self._incomplete != "weight":
             fate = "are left out" if self._incomplete == "drop" else "count as having no event"
-            text = "In the model {model}, {rows} rows whose outcome is unknown " + fate + ". This biases its risks."
+            text = "In the model `{model}`, {rows} rows whose outcome is unknown " + fate + ". This biases its risks."
             yield from counted(text, names, np.isnan(self.outcome.happened) & (self.usable | ~self._known))
-        dropped = ~self.usable & (self._known | (self._incomplete is None))
-        yield from counted("The model {model} leaves out {rows} rows that have a missing value.", names, dropped)
+        dropped = self._known | (self._incomplete is None)
+        dropped[rows := self.with_members(chosen, np.flatnonzero(self.usable))] = False
+        yield from counted("The model `{model}` leaves out {rows} rows that have a missing value.", names, dropped)
         for value in self.predictors.values:
-            yield from counted(
-                "In the model {model}, {variable} is missing in {rows} rows, which are coded as its equation says.",
-                names | {"variable": self.predictors.name_of(value)},
-                self.predictors[value].missing & self.usable,
-                warning=False,
+            missing = self.predictors[value].missing[rows]
+            text = (
+                "In the model `{model}`, `{variable}` is missing in {rows} rows, which are coded as its equation says."
             )
+            yield from self._filled(text, value, missing, 1)
+        for value, members in chosen.items():
+            text = (
+                "In the model `{model}`, members of `{variable}` are missing in {rows} rows, and "
+                "are coded as its equation "
+                "says."
+            )
+            yield from self._filled(text, value, self._missing_members(value, members, rows), len(members))
+
+    def _filled(self, text: str, value: Value, missing: Mask | Positions, each: int) -> Iterator[Notice]:
+        """`missing` says how many of its `each` values a row lacks."""
+        much = bool(missing.sum() > _MUCH_FILLED * each * len(missing))
+        names = {"model": self.written.name, "variable": self.predictors.name_of(value)}
+        return counted(text + " That is more than a fifth of its values." * much, names, missing > 0, warning=much)
 
 
 def counted(text: str, names: dict[str, str], rows: Mask, warning: bool = True) -> Iterator[Notice]:

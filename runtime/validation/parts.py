@@ -31,9 +31,8 @@ def assess(
     evaluation = subject.evaluate(prediction)
     metrics = metrics_table(evaluation, settings, training or evaluation)
     curves = curves_table(evaluation, settings.calibration_bins, settings.thresholds)
-    dropped = int(np.count_nonzero(rows & subject.learner.usable)) - len(evaluation.sample)
     told = {
-        "are left out of its figures": dropped,
+        "are left out of its figures": prediction.dropped,
         "are predicted at the training rows' average": prediction.averaged,
     }
     opening = "In part `{part}` of `{plan}`, {rows} rows have a level that `{model}` never saw in training, and "

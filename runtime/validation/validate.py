@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from ...compiler import refusal
-from ...compiler.plan import Named, NamedModel, Validation
+from ...compiler.plan import Named, NamedModel, Plan, Validation
 from ..context import Context
 from ..dataset import Dataset, Mask
 from ..models import learner
@@ -22,7 +22,7 @@ _LABELS = ("plan", "model", "part")
 
 def validate(context: Context, dataset: Dataset) -> Validated:
     plan = context.plan
-    held = {v.name: hold(v, dataset) for v in plan.validations if (hold := KINDS[v.node.kind].hold_out)}
+    held = _held_out(plan, dataset)
     development = _development(held, len(dataset))
     notices: list[Notice] = []
     rows = {
@@ -48,6 +48,15 @@ def validate(context: Context, dataset: Dataset) -> Validated:
         predictions=predictions.select("id", "index", *_LABELS, "horizon", "score", "risk"),
         notices=notices,
     )
+
+
+def development_rows(plan: Plan, dataset: Dataset) -> Mask:
+    """The rows that no plan holds out."""
+    return _development(_held_out(plan, dataset), len(dataset))
+
+
+def _held_out(plan: Plan, dataset: Dataset) -> dict[str, dict[str, Mask]]:
+    return {v.name: hold(v, dataset) for v in plan.validations if (hold := KINDS[v.node.kind].hold_out)}
 
 
 def _development(held: dict[str, dict[str, Mask]], length: int) -> Mask:

@@ -11,17 +11,30 @@ from prespec.compiler.plan import (
     Named,
     NamedModel,
     PatientColumn,
+    Reduce,
     Source,
+    Stream,
     Table,
     Term,
     Type,
     Variable,
     in_hash_order,
 )
-from prespec.runtime.dataset import Dataset, Flags, Texts
+from prespec.runtime.dataset import Dataset, Entries, Family, Flags, Texts
 from prespec.runtime.models import Training, learner
 
 OUTCOME = Given(flag=Constant(type=Type.FLAG, value=True))
+
+
+def family(members, absent, sparse):
+    """From each member's whole column."""
+    names = sorted(members)
+    values = np.array([members[name] for name in names], np.float32)
+    if not sparse:
+        return Family(tuple(names), absent, values)
+    rows, codes = np.nonzero((~np.isnan(values) if np.isnan(absent) else values != absent).T)
+    starts = np.searchsorted(rows, np.arange(values.shape[1] + 1))
+    return Family(tuple(names), absent, Entries(starts, codes.astype(np.int32), values[codes, rows]))
 
 
 class Cohort:
@@ -47,6 +60,13 @@ class Cohort:
             self.values[value] = held.astype(float)
         node = Variable(value=value, basis=basis, knots=knots)
         return Named[Variable](name=f"{basis}({name})" if basis else name, node=node)
+
+    def family(self, name, held, basis=None, min_patients=None, kind=Type.NUMBER):
+        key = (Constant(type=Type.TEXT, value=name),)
+        stream = Stream()
+        value = Reduce(type=kind, function="last", stream=stream, by=key, min_patients=min_patients)
+        self.values[value] = held
+        return Named[Variable](name=f"{basis}({name})" if basis else name, node=Variable(value=value, basis=basis))
 
     def model(self, *terms, **options):
         """A term is a variable, a column's name, or a tuple of them."""

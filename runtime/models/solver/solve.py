@@ -26,6 +26,11 @@ class Solution:
     _likelihood: Likelihood
     _centred_coefficients: Floats
     _score_to_change: Floats
+    _means: Floats
+
+    def predictor(self) -> Floats:
+        """The matrix as it was given, times the coefficients."""
+        return self._centred.times(self.coefficients) + self._means @ self.coefficients
 
     @property
     def estimable(self) -> Mask:
@@ -44,16 +49,22 @@ class Solution:
         return self._likelihood.scores(self._centred, self._centred.times(self._centred_coefficients))
 
     def _changes(self, scores: Iterator[np.ndarray], length: int) -> Floats:
-        return np.array(list(scores)).reshape(-1, length).T @ self._score_to_change.T
+        return np.fromiter(scores, (float, (length,)), self._centred.width).T @ self._score_to_change.T
 
 
 def solve(
-    matrix: Matrix, likelihood: Likelihood, intercept: bool, centre: bool = True, errors: bool = True
+    matrix: Matrix,
+    likelihood: Likelihood,
+    intercept: bool,
+    centre: bool = True,
+    errors: bool = True,
+    overwrite: bool = False,
 ) -> Solution:
     """Maximum likelihood on rows of positive weight. With `intercept`, the first column is the constant.
 
     Centring keeps a column such as a calendar year precise; it needs an intercept or a baseline hazard to absorb it.
     Without `errors` the covariance may be NaN, which spares forming the information of all the rows.
+    With `overwrite` the matrix is centred in place, which spares a copy and spoils it.
     """
     eventless = _eventless(matrix, likelihood)
     if eventless.any():
@@ -64,7 +75,7 @@ def solve(
     if intercept:
         means[0] = 0
         uncentre[0] -= means
-    centred = matrix.minus(means)
+    centred = matrix.minus(means, overwrite)
     found = _find(centred, likelihood, intercept, eventless, errors)
     plain = found.transformed(uncentre) if intercept else found
     return Solution(
@@ -77,6 +88,7 @@ def solve(
         likelihood,
         found.coefficients,
         uncentre @ found.covariance,
+        means,
     )
 
 

@@ -148,7 +148,7 @@ def test_a_level_with_no_events(kind, n, level, lost):
     risks = fit.predict(data.everyone).risks[0]
     assert risks[inside].max() < 1e-8
     assert_allclose(risks[~inside], without.predict(~inside).risks[0][~inside], rtol=1e-6)
-    assert "site separates the outcome" in told(fit, model)
+    assert "`site` separates the outcome" in told(fit, model)
 
 
 @KINDS
@@ -159,7 +159,7 @@ def test_aliased_columns_do_not_depend_on_the_written_order(kind):
     first, second = (by_term(data.fit(model), model, "estimate") for model in models)
     assert first == second and first["same"] is None and (first["x"] is None) != (first["twice"] is None)
     notices = told(data.fit(models[0]), models[0])
-    assert "same is wholly or partly aliased" in notices and "one has one level" in notices
+    assert "`same` is wholly or partly aliased" in notices and "`one` has one level" in notices
 
 
 def test_patients_behind_each_weight():
