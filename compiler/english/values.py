@@ -2,6 +2,7 @@
 
 from functools import reduce
 
+from ..nodes import negated
 from ..operators import OPERATORS
 from ..plan import (
     Call,
@@ -105,6 +106,13 @@ def _call(call: Call, english: English) -> str:
             return _denial(flag, english) or fill(call, english)
         case Call(function="prefix", arguments=(code, Constant(value=float() | int() as size))):
             return f"the first {counted(size, 'character').removeprefix('1 ')} of {operand(code, english)}"
+        case (
+            Call(function="eq", arguments=(Factor() as key, Constant(value=str() as level)))
+            | Call(function="eq", arguments=(Constant(value=str() as level), Factor() as key))
+        ) if key.value.per_event and key.min_count is None:
+            if key.value.type is not Type.FLAG:
+                return f"{english.refer(key.value)} is {level}"
+            return english.state(key.value if level == "true" else negated(key.value))
         case Call(function="case" | "if_else"):
             return _cases(call, english)
         case Call(function="divide", arguments=(duration, Constant(type=Type.DURATION) as unit)):

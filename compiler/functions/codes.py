@@ -88,7 +88,7 @@ def codelist(
     return Categorised(listed, categories)
 
 
-@function("the category of {code} in {list}")
+@function("the category, in {list}, of {code}")
 def category(
     site: Site,
     code: Text,

@@ -1,14 +1,18 @@
-"""The Methods of heart.study are kept in heart.txt. To renew it, run this file with Python and read the difference."""
+"""The Methods of each study here are kept beside it. To renew them, run this file with Python and read the changes."""
 
 import re
 from pathlib import Path
 
+import pytest
 from prespec.compiler import compile_study, compile_text
-from prespec.compiler.english import methods
+from prespec.compiler.english import English, methods
+from prespec.compiler.english.speaker import phrase
+from prespec.compiler.functions import FUNCTIONS
+from prespec.compiler.plan import Node, Shorthand, walk
 from prespec.compiler.tripod import ITEMS, PROSE_KEYS
 
 STUDY = Path(__file__).with_name("heart.study")
-SNAPSHOT = STUDY.with_suffix(".txt")
+TIMELINES = STUDY.with_name("timelines.study")
 
 
 def as_text(passages):
@@ -29,8 +33,32 @@ def test_a_study_without_dates_does_not_claim_to_give_them():
     assert not any("5b" in passage.items for passage in methods(plan))
 
 
-def test_methods_are_as_recorded():
-    assert as_text(methods(compile_study(STUDY))) == SNAPSHOT.read_text("utf-8")
+@pytest.mark.parametrize("study", [STUDY, TIMELINES], ids=lambda study: study.stem)
+def test_methods_are_as_recorded(study):
+    assert as_text(methods(compile_study(study))) == study.with_suffix(".txt").read_text("utf-8")
+
+
+def test_every_kind_of_node_has_words():
+    def kinds(base):
+        own = [kind for kind in base.__subclasses__() if kind.__module__.startswith("prespec.")]
+        return [leaf for kind in own for leaf in kinds(kind)] if own else [base]
+
+    assert len(kinds(Node)) > 30
+    assert [kind.__name__ for kind in kinds(Node) if phrase.dispatch(kind) is phrase.dispatch(object)] == []
+
+
+def test_every_part_of_a_study_can_be_told_on_its_own():
+    plan = compile_study(TIMELINES)
+    nodes = list(walk([plan.cohort.index, *(r.rule for r in plan.cohort.rules), *(n.node for n in plan.results)]))
+    assert all(English(plan).describe(node) for node in nodes)
+    shorthands = {node.function for node in nodes if isinstance(node, Shorthand)}
+    assert shorthands == {"covered", "period_end", "category", "charlson"}
+
+
+def test_the_study_of_timelines_uses_every_function_that_makes_streams_families_or_scores():
+    called = set(re.findall(r"(\w+)\(", TIMELINES.read_text("utf-8")))
+    wanted = {name for name, entry in FUNCTIONS.items() if entry.topic in ("timelines", "families", "scores")}
+    assert wanted - called == {"every"}  # a study has one index; this one is among the phrases
 
 
 def test_every_item_of_the_plan_is_filled_but_for_sites_and_updating():
@@ -64,4 +92,5 @@ def test_the_checklist_has_27_items_in_52_rows():
 
 
 if __name__ == "__main__":
-    SNAPSHOT.write_text(as_text(methods(compile_study(STUDY))), "utf-8")
+    for path in (STUDY, TIMELINES):
+        path.with_suffix(".txt").write_text(as_text(methods(compile_study(path))), "utf-8")

@@ -74,8 +74,7 @@ def test_each_bound_says_whether_it_is_included(window, words, tmp_path):
         ),
         (
             "count(stays[time < index])",
-            "the number of records in `stays` dated before the index date (comparing whole days) (as known at "
-            "the index date)",
+            "the number of records in `stays` dated before the index date (comparing whole days)",
         ),
     ],
 )
@@ -124,6 +123,24 @@ def test_lengths(days, words):
     assert English.length(days) == words
 
 
+def test_an_index_that_repeats_at_intervals(tmp_path):
+    study = DATA.replace("index = 2020-01-01", "index = every(1mo, from = 2020-01-01, to = 2021-01-01)")
+    plan = compile_text(study, folder=tmp_path)
+    words = "1 January 2020 and every month after that, up to and including 1 January 2021"
+    assert English(plan).describe(plan.cohort.index) == words
+
+
+def test_rates(tmp_path):
+    plan = compile_text(
+        DATA + 'data { deaths = rates("life", age = "from", rate = "mx", sex = "sex") }', folder=tmp_path
+    )
+    [rates] = [named.node for named in plan.definitions if named.name == "deaths"]
+    assert English(plan).describe(rates) == (
+        "the annual rates in column `mx` of table `life`, by the age at which each band starts (column `from`) and "
+        "sex (column `sex`)"
+    )
+
+
 def test_a_column_is_not_called_by_a_name_that_means_something_else(tmp_path):
     plan = compile_text(DATA + "features { x = patients$x / 10 }", folder=tmp_path)
     assert English(plan).describe(plan.features[0].node) == "column `x` of table `patients` divided by 10"
@@ -137,7 +154,7 @@ CALLS = {
     **dict.fromkeys(["year", "month", "week"], "birth"),
     **dict.fromkeys(["any", "count", "since"], "labs[time < index]"),
     **dict.fromkeys(["first", "last"], "labs[time < index]$code"),
-    **dict.fromkeys(["sum", "mean", "median", "sd", "min", "max", "n_distinct"], "labs[time < index]$value"),
+    **dict.fromkeys(["sum", "mean", "median", "sd", "min", "max", "n_distinct", "slope"], "labs[time < index]$value"),
 }  # fmt: skip
 
 
