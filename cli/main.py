@@ -3,12 +3,16 @@
 import os
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from ..compiler import StudyError, open_study
 from ..compiler.plan import Plan
+
+if TYPE_CHECKING:
+    from ..runtime.authoring import Checked
 
 app = typer.Typer(
     help="A compiler for clinical prediction studies.",
@@ -23,13 +27,54 @@ Data = Annotated[str | None, typer.Option(metavar="ROOT", help="Where the data a
 Jobs = Annotated[int | None, typer.Option(min=1, help="Cores to use. All, unless given.")]
 
 
-@app.command()
-def check(study: Study, params: Params = None) -> None:
-    """Find a study's errors and warnings, with no data."""
+class _OptionalRoot(TyperCommand):
+    """Typer has no option whose value may be left out, so a bare `--data` becomes a flag of its own."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        values = {n + 1 for n, word in enumerate(args) if word in ("--set", "--jobs")}
+        plain = [n for n, word in enumerate(args) if n not in values and not word.startswith("-")]
+        roots = plain if len(plain) > 1 else []  # a word on its own is the study
+        spelt = ["--own-data" if word == "--data" and n + 1 not in roots else word for n, word in enumerate(args)]
+        return super().parse_args(ctx, spelt)
+
+
+@app.command(cls=_OptionalRoot)
+def check(
+    study: Study,
+    data: Annotated[
+        str | None, typer.Option(metavar="[ROOT]", help="Read the data too: the study's own, or those at ROOT.")
+    ] = None,
+    own_data: Annotated[bool, typer.Option("--own-data", hidden=True)] = False,
+    params: Params = None,
+    jobs: Jobs = None,
+) -> None:
+    """Find a study's errors and warnings. With --data, also count its cohort and try its codes. It fits nothing."""
     plan = _compiled(study, params)
     counts = {"feature": len(plan.features), "outcome": len(plan.outcomes), "model": len(plan.models)}
     counts |= {"waiver": len(plan.waivers), "warning": len(plan.warnings)}
-    print(f"{study}: no errors;", ", ".join(f"{n} {thing}{'s' * (n != 1)}" for thing, n in counts.items()))
+    stopped = False
+    if data is not None or own_data:
+        checked = _checked(plan, data, jobs)
+        counts["warning"] += len(checked.warnings)
+        stopped = bool(checked.errors)
+    verdict = "`run` would stop" if stopped else "no errors"
+    print(f"{study}: {verdict};", ", ".join(f"{n} {thing}{'s' * (n != 1)}" for thing, n in counts.items()))
+    if stopped:
+        raise typer.Exit(1)
+
+
+def _checked(plan: Plan, data: str | None, jobs: int | None) -> "Checked":
+    from ..runtime.context import Context
+    from ..runtime.execution import rehearse
+    from ..runtime.machine import usable_cores
+    from .checked import show_checked
+    from .terminal import show_progress
+
+    with show_progress() as progress:
+        checked = rehearse(Context(plan, jobs or usable_cores(), progress), data)
+    show_checked(checked)
+    print()
+    return checked
 
 
 @app.command("compile")

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from ..compiler import open_study
 from ..compiler.plan import Plan
 from .context import Context
-from .execution import execute
+from .execution import execute, rehearse
 from .folder import building
 from .machine import usable_cores
 from .sources import Data
@@ -35,6 +35,29 @@ class Run:
         return tables[name]
 
 
+@dataclass(frozen=True)
+class Check:
+    """What `check` found, under the study's disclosure policy. A table is None if the study did not get so far."""
+
+    warnings: list[str]
+    errors: list[str]  # what would stop `run`
+    attrition: "pd.DataFrame | None" = field(default=None, repr=False)
+    quality: "pd.DataFrame | None" = field(default=None, repr=False)
+    models: "pd.DataFrame | None" = field(default=None, repr=False)
+
+
+def check(
+    study: str | Path | Plan,
+    data: "Data | None" = None,
+    *,
+    params: Mapping[str, object] | None = None,
+    jobs: int | None = None,
+) -> Check:
+    """Holds a study against its data, as `prespec check --data` does. The arguments are those of `run`."""
+    checked = rehearse(Context(_plan_of(study, params), jobs or usable_cores()), data)
+    return Check(checked.warnings, checked.errors, **{name: t.to_pandas() for name, t in checked.tables.items()})
+
+
 def run(
     study: str | Path | Plan,
     data: "Data | None" = None,
@@ -50,21 +73,24 @@ def run(
     """
     import pandas as pd
 
-    if isinstance(study, Plan):
-        if params:
-            raise ValueError("a compiled plan's params are fixed")
-        plan = study
-    else:
-        compiled = open_study(study, {name: _spelt(value) for name, value in (params or {}).items()})
-        for warning in compiled.warnings:
-            warnings.warn(str(warning), stacklevel=2)
-        plan = compiled.plan
+    plan = _plan_of(study, params)
     with building(Path(out) if out else None) as folder:
         written = execute(Context(plan, jobs or usable_cores()), data, folder)
         private = {name: table.to_pandas() for name, table in written.private_tables.items()}
         private |= {path.stem: pd.read_parquet(path) for path in sorted((folder / "private").glob("*.parquet"))}
     tables = {name: table.to_pandas() for name, table in written.tables.items()}
     return Run(plan, tables, private, Path(out, "report.html") if out else None)
+
+
+def _plan_of(study: str | Path | Plan, params: Mapping[str, object] | None) -> Plan:
+    if isinstance(study, Plan):
+        if params:
+            raise ValueError("a compiled plan's params are fixed")
+        return study
+    compiled = open_study(study, {name: _spelt(value) for name, value in (params or {}).items()})
+    for warning in compiled.warnings:
+        warnings.warn(str(warning), stacklevel=3)
+    return compiled.plan
 
 
 def _spelt(value: object) -> str:

@@ -7,6 +7,7 @@ from ..compiler import refusal
 from ..compiler.plan import Plan, Value
 from ..compiler.plan.storage import save_plan
 from . import report
+from .authoring import Checked, check_data, empty_lists
 from .context import Context
 from .extraction import extract
 from .machine import many_fits
@@ -28,6 +29,7 @@ def execute(context: Context, data: "Data | None", folder: Path) -> report.Writt
     root = root_of(plan, data)
     with manifest.timing("extraction"):
         extracted = extract(context, root, _values_needed(plan), folder / "private")
+        extracted.notices[:0] = empty_lists(plan, root, extracted.texts)  # the first screen shows only a few
     validated = None
     if plan.models:
         from .validation import validate
@@ -40,6 +42,11 @@ def execute(context: Context, data: "Data | None", folder: Path) -> report.Writt
     save_plan(plan, folder / "plan.json")
     manifest.write(folder, extracted.inputs)
     return written
+
+
+def rehearse(context: Context, data: "Data | None") -> Checked:
+    """Reads what a run would read, but fits and writes nothing."""
+    return check_data(context, root_of(context.plan, data), _values_needed(context.plan))
 
 
 def _values_needed(plan: Plan) -> list[Value]:

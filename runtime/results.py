@@ -1,11 +1,11 @@
 """Everything that a run found, before disclosure control."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import polars as pl
 
-from ..compiler.plan import Plan
+from ..compiler.plan import Column, Events, Plan, Table
 from .dataset import Dataset, Mask
 from .notices import Notice
 
@@ -23,6 +23,7 @@ class Extracted:
     inputs: dict[str, str]  # each file read, relative to the root, with a hash
     synthetic: bool  # nothing but the built-in health system was read
     notices: list[Notice]
+    texts: dict[tuple[Table | Events, Column], tuple[str, ...]] = field(default_factory=dict)  # of each column read
 
 
 @dataclass(frozen=True)

@@ -11,9 +11,21 @@ import numpy as np
 import polars as pl
 
 from ...compiler import refusal
-from ...compiler.plan import Each, Events, Every, Outcome, PatientColumn, Plan, Reduce, Table, Value, in_hash_order
+from ...compiler.plan import (
+    Column,
+    Each,
+    Events,
+    Every,
+    Outcome,
+    PatientColumn,
+    Plan,
+    Reduce,
+    Table,
+    Value,
+    in_hash_order,
+)
 from ..context import Context, Done
-from ..dataset import Dataset, Family, Flags, Floats, Integers, Times
+from ..dataset import Dataset, Family, Flags, Floats, Integers, Texts, Times
 from ..results import Extracted
 from ..sources.interface import Root
 from .census import depends_on_rows, is_of_codes, keys_of_codes, keys_seen, members_of, without_rows
@@ -41,6 +53,10 @@ class _Tables:
     columns: dict[PatientColumn, Vector]
     events: dict[Events, Scanned]
     findings: Findings
+
+    def texts(self) -> dict[tuple[Table | Events, Column], tuple[str, ...]]:
+        of_patients = {(c.table, c.column): v.levels for c, v in self.columns.items() if isinstance(v, Texts)}
+        return of_patients | {(t, c): v.levels for t, read in self.events.items() for c, v in read.texts.items()}
 
     def shards(self, shard_events: int, extra: Floats | None = None) -> list[tuple[int, int]]:
         """Runs of blocks that cost about as much as that many events. `extra` is a further cost of each patient."""
@@ -102,7 +118,9 @@ def extract(
         for table, found in part.findings.items():
             tables.findings[table].update(found)
     quality = quality_table(tables.findings, {t: plan.name_of(t) or t.source.name for t in tables.findings})
-    return Extracted(dataset, attrition, quality, dict(root.inputs), root.synthetic, notices_of(quality))
+    return Extracted(
+        dataset, attrition, quality, dict(root.inputs), root.synthetic, notices_of(quality), tables.texts()
+    )
 
 
 def _read(context: Context, root: Root, request: Request) -> _Tables:

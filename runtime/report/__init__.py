@@ -4,3 +4,5 @@ from .disclosure import Policy, Table, policy_for, release, release_notice
 from .folder import Written, preload, write_results
 from .summary import Summary
 from .topics.characteristics import values_needed
+from .topics.flow import attrition_table
+from .topics.quality import quality_table

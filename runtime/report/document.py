@@ -1,7 +1,7 @@
 """The report's chapters, in a journal's order."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ...compiler.english import Passage
 from ...compiler.plan import Plan
@@ -11,6 +11,7 @@ from .checklist import Entry, checklist
 from .released import Released
 from .summary import Summary, cautions, summarise
 from .topics import TOPICS
+from .waivers import waivers
 
 CHAPTERS = (
     "Abstract",
@@ -48,7 +49,7 @@ class Document:
 def compose(released: Released, methods: list[Passage]) -> Document:
     chapters: dict[str, list[Section]] = {title: [] for title in CHAPTERS}
     chapters["Methods"] += map(_passage, methods)
-    chapters["Results"] += [section for topic in TOPICS for section in topic.sections(released)]
+    chapters["Results"] += _results(released)
     for chapter, section in _prose(released.plan):
         chapters[chapter].append(section)
     chapters["Methods"].sort(key=lambda section: section.key not in OPENING)
@@ -57,6 +58,12 @@ def compose(released: Released, methods: list[Passage]) -> Document:
     title = [Section("title", "Title", ("1",), [])] if released.plan.title else []
     entries = checklist(released.plan, title + [section for sections in chapters.values() for section in sections])
     return Document(released, summarise(released), {t: s for t, s in chapters.items() if s}, entries)
+
+
+def _results(released: Released) -> Iterator[Section]:
+    for topic in TOPICS:
+        warnings = [Paragraph(text, "warning") for text in waivers(released.plan, topic.waivers)]
+        yield from (replace(section, blocks=[*warnings, *section.blocks]) for section in topic.sections(released))
 
 
 def _passage(passage: Passage) -> Section:

@@ -10,6 +10,7 @@ from ..context import Context
 from ..results import Results
 from .blocks import Section
 from .disclosure import Policy, Table
+from .waivers import PERMITS
 
 
 @dataclass(frozen=True)
@@ -28,3 +29,4 @@ class Released:
 class Topic:
     tables: Callable[[Context, Results], dict[str, Table]]  # by file name
     sections: Callable[[Released], Iterable[Section]]
+    waivers: tuple[str, ...] = tuple(PERMITS)  # the kinds that bear on its figures, and so head each section

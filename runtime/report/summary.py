@@ -7,7 +7,8 @@ from . import wording
 from .released import Released
 from .topics.flow import has_repeated_rows, unit_of
 from .topics.parts import MEANINGS, Part, parts_of
-from .topics.performance import measure_of, waivers
+from .topics.performance import measure_of
+from .waivers import waivers
 
 # Each place in a headline takes the first of its metrics that a part has, with a reading for a clinician.
 HEADLINES = (
@@ -55,7 +56,7 @@ def summarise(released: Released) -> Summary:
 
 
 def cautions(released: Released) -> list[str]:
-    return [*waivers(released), *released.plan.warnings, *released.warnings]
+    return [*waivers(released.plan), *released.plan.warnings, *released.warnings]
 
 
 def _question(released: Released, outcomes: list[str]) -> str:

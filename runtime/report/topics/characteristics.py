@@ -14,7 +14,7 @@ from ..blocks import Grid, Row, Section
 from ..disclosure import Policy, Table
 from ..released import Released, Topic
 from .describe import MISSING, OTHER, Cells, Group, categories_of, count_levels, group_of, in_unit, summarise
-from .flow import unit_of
+from .flow import has_repeated_rows, unit_of
 from .parts import NAMES
 
 OVERALL = "Overall"
@@ -192,6 +192,10 @@ def sections(released: Released) -> Iterator[Section]:
     compared = DEVELOPMENT in sizes["group"]
     caption = "Characteristics of the cohort" + (", in the development and held-out rows." if compared else ".")
     note = "Values are number (%) unless stated. Percentages are of all rows in the column. SD: standard deviation."
+    if has_repeated_rows(released):
+        note += " A row is one moment of prediction, so a patient counts once for each of their rows."
+    if families := [f"`{named.name}`" for named in released.plan.features if named.node.families]:
+        note += f" Features with a value for each code are not shown: {', '.join(families)}."
     grid = Grid(caption, ["Characteristic", *sizes["group"]], rows, note)
     yield Section("characteristics", "Characteristics", ("20b", "20c") if compared else ("20b",), [grid])
 
@@ -233,4 +237,4 @@ def _share(cell: wording.Record) -> str:
     return wording.count(cell["count"]) + share
 
 
-TOPIC = Topic(tables, sections)
+TOPIC = Topic(tables, sections, waivers=("lookahead", "future_selection"))

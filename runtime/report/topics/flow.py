@@ -5,8 +5,9 @@ from itertools import pairwise
 
 import polars as pl
 
+from ....compiler.plan import Each, Every
 from ...context import Context
-from ...results import Results
+from ...results import Extracted, Results
 from .. import wording
 from ..blocks import Block, Bullets, Figure, Flow, Paragraph, Section, Stage
 from ..disclosure import Policy, Table
@@ -14,8 +15,12 @@ from ..released import Released, Topic
 
 
 def tables(_context: Context, results: Results) -> dict[str, Table]:
-    attrition = Table(
-        results.extracted.attrition,
+    return {"attrition": attrition_table(results.extracted)}
+
+
+def attrition_table(extracted: Extracted) -> Table:
+    return Table(
+        extracted.attrition,
         labels=("rule",),
         counts=("patients", "rows", "undecided"),
         figures=(),
@@ -23,7 +28,6 @@ def tables(_context: Context, results: Results) -> dict[str, Table]:
         before=_merge_small_steps,
         after=_mark_merged,
     )
-    return {"attrition": attrition}
 
 
 def _merge_small_steps(frame: pl.DataFrame, policy: Policy) -> pl.DataFrame:
@@ -53,8 +57,12 @@ def sections(released: Released) -> Iterator[Section]:
     stages = [Stage((steps[0]["rule"], _size(steps[0], repeated=False)))]
     for (earlier, step), excludes in zip(pairwise(steps), excluding[1:], strict=True):
         reached, reason = ("Remaining", f"Excluded: {step['rule']}") if excludes else (step["rule"], "Left out")
-        stages.append(Stage((reached, _size(step, repeated)), (reason, _lost(earlier, step, released.policy))))
+        # Before the index there are no rows to lose.
+        units = ("patient", "row") if repeated and earlier is not steps[0] else ("patient",)
+        stages.append(Stage((reached, _size(step, repeated)), (reason, _lost(earlier, step, units, released.policy))))
     caption = "Flow of patients through the cohort's rules, in the order written. The last box is the cohort."
+    if repeated:
+        caption += " A row is one moment of prediction, and a patient remains while any of their rows does."
     blocks: list[Block] = [Figure("flow", caption, [Flow("Flow of patients", tuple(stages))])]
     if undecided := [line for step in steps if (line := _undecided(step))]:
         blocks += [Paragraph("Rows for which a rule was decided by a missing value:"), Bullets(undecided)]
@@ -64,7 +72,7 @@ def sections(released: Released) -> Iterator[Section]:
 def has_repeated_rows(released: Released) -> bool:
     """Whether patients have several rows each."""
     cohort = released.tables["attrition"].row(-1, named=True)
-    return cohort["rows"] != cohort["patients"]
+    return isinstance(released.plan.cohort.index, Each | Every) or cohort["rows"] != cohort["patients"]
 
 
 def unit_of(released: Released) -> str:
@@ -75,21 +83,22 @@ def _size(step: wording.Record, repeated: bool) -> str:
     if step["patients"] is None:
         return "number hidden"
     rows = f", {wording.count(step['rows'])} rows" if repeated and step["rows"] is not None else ""
-    return _patients(step["patients"]) + rows
+    return _some(step["patients"], "patient") + rows
 
 
-def _patients(number: int) -> str:
-    return f"{number:,} patient{'' if number == 1 else 's'}"
+def _some(number: int, unit: str) -> str:
+    return f"{number:,} {unit}{'' if number == 1 else 's'}"
 
 
-def _lost(earlier: wording.Record, step: wording.Record, policy: Policy) -> str:
+def _lost(earlier: wording.Record, step: wording.Record, units: tuple[str, ...], policy: Policy) -> str:
     """From the released counts alone: a second rounding of the exact difference would narrow down the first."""
-    if earlier["patients"] is None or step["patients"] is None:
+    if any(counts[f"{unit}s"] is None for counts in (earlier, step) for unit in units):
         return "number hidden"
-    lost = earlier["patients"] - step["patients"]
-    if policy.rounds and lost <= policy.limit:
-        return f"fewer than {2 * policy.step} patients"
-    return _patients(lost)
+    losses = {unit: earlier[f"{unit}s"] - step[f"{unit}s"] for unit in units}
+    return ", ".join(
+        f"fewer than {2 * policy.step} {unit}s" if policy.rounds and lost <= policy.limit else _some(lost, unit)
+        for unit, lost in losses.items()
+    )
 
 
 def _undecided(step: wording.Record) -> str:
@@ -98,4 +107,4 @@ def _undecided(step: wording.Record) -> str:
     return ""
 
 
-TOPIC = Topic(tables, sections)
+TOPIC = Topic(tables, sections, waivers=("future_selection",))

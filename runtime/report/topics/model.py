@@ -9,7 +9,7 @@ from ....compiler.plan import NamedModel, TimeOutcome
 from ...context import Context
 from ...results import Results
 from .. import wording
-from ..blocks import Block, Grid, Paragraph, Row, Section
+from ..blocks import Block, Bullets, Grid, Paragraph, Row, Section
 from ..disclosure import RARE_LEVEL, Policy, Table
 from ..released import Released, Topic
 
@@ -92,6 +92,8 @@ def _protect_equations(frame: pl.DataFrame, policy: Policy) -> pl.DataFrame:
 
 def sections(released: Released) -> Iterator[Section]:
     blocks = [block for model in released.plan.models for block in _model(released, model)]
+    if released.facts:
+        blocks.append(Bullets(released.facts))
     if blocks:
         yield Section("full-model", "The full model", ("22",), blocks)
 
@@ -153,4 +155,4 @@ def _ratio(row: wording.Record) -> str:
     return wording.with_interval({**row, **ratios}, min(max(2, wording.decimals_for(scale, 1)), 6))
 
 
-TOPIC = Topic(tables, sections)
+TOPIC = Topic(tables, sections, waivers=("lookahead", "future_selection"))

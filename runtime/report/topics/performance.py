@@ -126,26 +126,10 @@ def sections(released: Released) -> Iterator[Section]:
         return
     parts = {model.name: parts_of(released, model.name) for model in released.plan.models}
     yield Section("sample-size", "Sample size", ("10", "21"), [_sizes(released, parts)])
-    blocks: list[Block] = [Paragraph(text, "warning") for text in waivers(released)]
-    if released.policy.hides:
-        blocks.append(Paragraph(COARSE))
+    blocks: list[Block] = [Paragraph(COARSE)] if released.policy.hides else []
     for model in released.plan.models:
         blocks += _performance(model, parts[model.name])
     yield Section("performance", "Performance", ("23a",), blocks)
-
-
-def waivers(released: Released) -> list[str]:
-    permits = {
-        "lookahead": "predictors that are not known at the moment of prediction",
-        "future_selection": "patients to be chosen by what happens to them later",
-        "overlap": "the same data on both sides of a split",
-    }
-    return [
-        f"Waiver: the study allows {permits[waiver.kind]}"
-        + (f" ({', '.join(f'`{name}`' for name in waiver.names)})" if waiver.names else "")
-        + f", which can flatter the results. The author's reason: “{waiver.reason}”"
-        for waiver in released.plan.waivers
-    ]
 
 
 def _sizes(released: Released, parts: dict[str, list[Part]]) -> Grid:

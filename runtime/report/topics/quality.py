@@ -3,16 +3,19 @@
 from collections.abc import Iterator
 
 from ...context import Context
-from ...results import Results
+from ...results import Extracted, Results
 from .. import wording
-from ..blocks import Block, Bullets, Grid, Row, Section
+from ..blocks import Grid, Row, Section
 from ..disclosure import Table
 from ..released import Released, Topic
 
 
 def tables(_context: Context, results: Results) -> dict[str, Table]:
-    findings = results.extracted.quality
-    return {"quality": Table(findings, labels=("table", "finding"), counts=("rows",), figures=(), support=())}
+    return {"quality": quality_table(results.extracted)}
+
+
+def quality_table(extracted: Extracted) -> Table:
+    return Table(extracted.quality, labels=("table", "finding"), counts=("rows",), figures=(), support=())
 
 
 def sections(released: Released) -> Iterator[Section]:
@@ -20,15 +23,9 @@ def sections(released: Released) -> Iterator[Section]:
     for (table,), findings in released.tables["quality"].group_by("table", maintain_order=True):
         rows.append(Row([f"`{table}`"], "heading"))
         rows += [Row([text, wording.count(n)], "indented") for text, n in findings.select("finding", "rows").rows()]
-    blocks: list[Block] = []
     if rows:
-        blocks.append(
-            Grid("Rows read from each table, and what was found in them.", ["Table and finding", "Rows"], rows)
-        )
-    if released.facts:
-        blocks.append(Bullets(released.facts))
-    if blocks:
-        yield Section("quality", "Data quality", (), blocks)
+        grid = Grid("Rows read from each table, and what was found in them.", ["Table and finding", "Rows"], rows)
+        yield Section("quality", "Data quality", (), [grid])
 
 
-TOPIC = Topic(tables, sections)
+TOPIC = Topic(tables, sections, waivers=())

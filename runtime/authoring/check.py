@@ -1,0 +1,49 @@
+"""`check --data`: all that can be told of a study and its data before anything is fitted."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import polars as pl
+
+from ...compiler import StudyError
+from ...compiler.plan import Value
+from ..context import Context
+from ..extraction import extract
+from ..notices import Notice
+from ..report import Policy, Table, attrition_table, policy_for, quality_table, release, release_notice
+from ..sources import Root
+from .units import mixed_units
+from .unmatched import unmatched
+
+
+@dataclass(frozen=True)
+class Checked:
+    """All of it as released."""
+
+    policy: Policy
+    tables: dict[str, pl.DataFrame]  # `attrition`, `quality` and `models`, as far as the study got
+    warnings: list[str]
+    errors: list[str]  # what would stop a run
+
+
+def check_data(context: Context, root: Root, wanted: Iterable[Value]) -> Checked:
+    policy = policy_for(context.plan, root.synthetic)
+    warnings = unmatched(context, root, policy) + mixed_units(context, root, policy)
+    tables: dict[str, Table] = {}
+    errors: list[Notice] = []
+    try:
+        extracted = extract(context, root, wanted, None)
+        warnings += [notice for notice in extracted.notices if notice.warning]
+        tables |= {"attrition": attrition_table(extracted), "quality": quality_table(extracted)}
+        if context.plan.models:  # a study with none does not pay for importing the solver
+            from .sizes import model_sizes
+
+            tables["models"], errors = model_sizes(context, extracted.dataset)
+    except StudyError as error:  # if nobody is left, the warnings most likely say why
+        errors = [Notice("{error}", {"error": str(error)})]
+
+    def released(notices: list[Notice]) -> list[str]:
+        return list(dict.fromkeys(release_notice(notice, policy) for notice in notices))
+
+    frames = {name: release(table, policy) for name, table in tables.items()}
+    return Checked(policy, frames, released(warnings), released(errors))

@@ -1,0 +1,89 @@
+"""How much each model has to learn from, and what would stop it, without a fit."""
+
+import numpy as np
+import polars as pl
+
+from ...compiler import StudyError
+from ...compiler.plan import NamedModel, written_levels
+from ..context import Context
+from ..dataset import Dataset, Flags, Integers, Texts
+from ..models import Learner, Training, learner, values_needed
+from ..notices import Notice
+from ..report import Policy, Table
+from ..validation import development_rows
+
+_COUNTS = ("rows", "events", "parameters", "patients", "with_event", "without_event")
+SCHEMA: dict = {"model": pl.String} | dict.fromkeys(_COUNTS, pl.Int64)
+
+
+def model_sizes(context: Context, dataset: Dataset) -> tuple[Table, list[Notice]]:
+    """Of the rows that each final fit would learn from."""
+    development, sizes, stops = development_rows(context.plan, dataset), [], []
+    for model in context.plan.models:
+        refusals: list[StudyError] = []
+        if bound := _learner(context, model, dataset, refusals):
+            usable = development & bound.usable
+            rows, parameters = np.flatnonzero(usable), None
+            try:
+                rows, parameters = bound.size(Training(usable.astype(np.float64), final=True))
+            except StudyError as error:
+                refusals.append(error)
+            sizes.append({"model": model.name, "parameters": parameters} | _counts(model, dataset, rows))
+        stops += [_as_notice(error, model, dataset) for error in refusals]
+    table = Table(
+        pl.DataFrame(sizes, SCHEMA),
+        labels=("model", "parameters"),
+        counts=("rows", "events"),
+        figures=(),
+        support=("patients",),
+        telling="telling",
+        before=lambda frame, policy: _protect(frame, policy, len(dataset)),
+        after=_with_ratio,
+    )
+    return table, stops
+
+
+def _learner(context: Context, model: NamedModel, dataset: Dataset, refusals: list[StudyError]) -> Learner | None:
+    """A model that has no rule for its missing values is counted as if they were filled in."""
+    filled = model.replace(node=model.node.replace(options=model.node.options | {"missing": "impute"}))
+    for attempt in (model, filled) if model.node.options.get("missing") == "stop" else (model,):
+        try:
+            return learner(context, attempt, dataset)
+        except StudyError as error:
+            refusals.append(error)
+    return None
+
+
+def _counts(model: NamedModel, dataset: Dataset, rows: Integers) -> dict[str, int]:
+    outcome = dataset.outcomes[model.node.outcome]
+    happened = (outcome.happened if isinstance(outcome, Flags) else outcome.cut(outcome.until).status)[rows] == 1
+    groups = {"patients": rows, "with_event": rows[happened], "without_event": rows[~happened]}
+    counts = {name: len(np.unique(dataset.patient[chosen])) for name, chosen in groups.items()}
+    return counts | {"rows": len(rows), "events": int(happened.sum())}
+
+
+def _protect(frame: pl.DataFrame, policy: Policy, cohort: int) -> pl.DataFrame:
+    few = policy.is_small(pl.col("with_event")) | policy.is_small(pl.col("without_event"))
+    near_another = [policy.is_small(pl.col(name).sort().diff()).any() for name in ("rows", "events")]
+    telling = pl.any_horizontal(policy.is_small(cohort - pl.col("rows")), *near_another)
+    return frame.with_columns(events=pl.when(few).then(1).otherwise("events"), telling=telling)
+
+
+def _with_ratio(released: pl.DataFrame) -> pl.DataFrame:
+    ratio = pl.when(pl.col("parameters") > 0).then(pl.col("events") / pl.col("parameters"))
+    return released.select("model", "rows", "events", "parameters", ratio.alias("events_per_parameter"), "hidden")
+
+
+def _as_notice(error: StudyError, model: NamedModel, dataset: Dataset) -> Notice:
+    """A refusal may quote a level from the data, which is then for disclosure control to name or not."""
+    text, levels = str(error).replace("{", "{{").replace("}", "}}"), {}
+    for value in values_needed(model.node):
+        if isinstance(texts := dataset.values[value], Texts):
+            for code, level in enumerate(texts.levels):
+                for mark in '"`':
+                    quoted = f"{mark}{level}{mark}".replace("{", "{{").replace("}", "}}")
+                    if quoted in text and level not in written_levels(value):
+                        key = f"level{len(levels)}"
+                        levels[key] = level, len(np.unique(dataset.patient[texts.codes == code]))
+                        text = text.replace(quoted, f"{mark}{{{key}}}{mark}")
+    return Notice(text, levels=levels)
