@@ -171,11 +171,11 @@ def _overlaid(parts: Sequence[Runs]) -> Runs:
     """Runs over all that any part covers, within each of which no part changes. Of several, their values are blank."""
     if len(parts) == 1:
         return parts[0]
-    starts, stops = (np.concatenate(edges) for edges in zip(*(part.edges() for part in parts), strict=True))
+    starts, stops = (np.concatenate(edges) for edges in zip(*(part.edges for part in parts), strict=True))
     edges = np.concatenate([starts, stops])
     order = np.argsort(edges, kind="stable")  # merges what is already sorted
     edges, depth = edges[order], np.cumsum(np.where(order < len(starts), 1, -1))
     kept = np.flatnonzero((depth[:-1] > 0) & (edges[:-1] < edges[1:]))
-    member, starts = np.divmod(edges[kept], parts[0].rows + 1)
+    member, starts = np.divmod(edges[kept], max(parts[0].rows, 1))
     stops = starts + (edges[kept + 1] - edges[kept])
     return replace(parts[0], member=member.astype(np.int32), starts=starts, stops=stops, values=np.zeros(len(kept)))

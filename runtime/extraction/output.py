@@ -37,10 +37,7 @@ def write_part(folder: Path, number: int, plan: Plan, ids: pl.Series, swept: Swe
         elif len(vector.names) <= MOST_COLUMNS:
             columns += _wide(name, node, vector)
         else:
-            absent = (
-                "missing" if np.isnan(vector.absent) else spell(float(_physical(np.array(vector.absent), node.type)))
-            )
-            _write(folder / f"dataset.{name}.parquet", number, _long(keys, node, vector), {"absent": absent})
+            _write(folder / f"dataset.{name}.parquet", number, _long(keys, node, vector), _absence(node, vector))
     _write(folder / "dataset.parquet", number, [*columns, *_outcomes(plan, swept)])
 
 
@@ -59,6 +56,7 @@ def _write(folder: Path, number: int, columns: list[_Column], notes: dict[str, s
         use_dictionary=False,
         write_statistics=False,
         write_batch_size=1 << 16,
+        max_rows_per_page=1 << 20,
     )
 
 
@@ -99,6 +97,11 @@ def _long(keys: list[_Column], node: Value, runs: Runs) -> list[_Column]:
         _column("member", _texts(pl.Series(runs.names), entries.members)),
         _column("value", _array(entries.values.astype(np.float64), node.type, _is_whole(node))),
     ]
+
+
+def _absence(node: Value, runs: Runs) -> dict[str, str]:
+    stored_value = _physical(np.array([runs.absent]), node.type)[0]
+    return {"absent": "missing" if np.isnan(runs.absent) else spell(float(stored_value))}
 
 
 def _column(name: str, array: pa.Array, nullable: bool = True) -> _Column:

@@ -1,6 +1,7 @@
 """A family's values as runs of rows, so that its cost follows its events and not its rows times its members."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from numba import njit
@@ -11,6 +12,7 @@ from .vectors import spans
 
 MOST_DENSE_MEMBERS = 100  # in memory
 MOST_COLUMNS = 1000  # of one family in the data set's file
+_BLOCK = 16
 
 
 @dataclass(frozen=True)
@@ -41,14 +43,15 @@ class Runs:
         starts = offsets_of(cells.starts[kept], self.rows).astype(np.int64)
         return Entries(starts, cells.member[kept].astype(np.int32), cells.values[kept])
 
+    @cached_property
     def edges(self) -> tuple[Integers, Integers]:
         """The starts and stops on one line, with each member's rows after the last's."""
-        before = self.member.astype(np.int64) * (self.rows + 1)
+        before = self.member * np.int64(self.rows)
         return before + self.starts, before + self.stops
 
     def at(self, finer: "Runs") -> Floats:
         """The value in each of some runs that cross no edge of these."""
-        (starts, stops), places = self.edges(), finer.edges()[0]
+        (starts, stops), places = self.edges, finer.edges[0]
         run = np.searchsorted(starts, places, side="right") - 1
         return np.append(self.values, self.absent)[np.where(places < np.append(stops, 0)[run], run, -1)]
 
@@ -59,9 +62,10 @@ class Runs:
 
     def spread(self, values: np.ndarray) -> np.ndarray:
         """Members by rows, from a value for each run and lastly one for all other rows."""
-        table = np.empty((len(self.names), self.rows), values.dtype)
-        _fill(table.reshape(-1), self.rows, self.member, self.starts, self.stops, values)
-        return table
+        size = len(self.names) * self.rows
+        cells = np.empty(size + _BLOCK, values.dtype)
+        _fill(cells, *self.edges, values)
+        return cells[:size].reshape(len(self.names), self.rows)
 
     def family(self) -> Family:
         if len(self.names) <= MOST_DENSE_MEMBERS:
@@ -91,20 +95,17 @@ def _narrowed(values: np.ndarray) -> np.ndarray:
 
 
 @njit(cache=True, nogil=True)
-def _fill(
-    cells: np.ndarray, rows: int, member: Integers, starts: Integers, stops: Integers, values: np.ndarray
-) -> None:
-    done, absent = np.uint64(0), values[-1]
-    for run in range(len(member)):
-        start, stop = np.uint64(member[run] * rows + starts[run]), np.uint64(member[run] * rows + stops[run])
-        value = values[run]
-        for cell in range(done, start):
-            cells[cell] = absent
-        for cell in range(start, stop):
-            cells[cell] = value
+def _fill(cells: np.ndarray, starts: Integers, stops: Integers, values: np.ndarray) -> None:
+    """In whole blocks, whose excess the next run covers: exact loops over short runs are several times slower."""
+    done, absent = 0, values[-1]
+    for run in range(len(starts) + 1):
+        start, stop = (starts[run], stops[run]) if run < len(starts) else (len(cells) - _BLOCK, 0)
+        for first, beyond, value in ((done, start, absent), (start, stop, values[run])):
+            while first < beyond:
+                for cell in range(_BLOCK):
+                    cells[np.uint64(first + cell)] = value
+                first += _BLOCK
         done = stop
-    for cell in range(done, np.uint64(len(cells))):
-        cells[cell] = absent
 
 
 @njit(cache=True, nogil=True)
@@ -134,10 +135,13 @@ def find_runs(found: Integers, member: Integers, firsts: Integers, free: Integer
                 is_listed[one] = is_open[one] = False
             listings = 0
             continue
-        for edges, old, new in ((lows, low, found[0, row]), (highs, high, found[1, row])):
+        for side in range(2):
+            old, new = high if side else low, found[side, row]
+            step = 1 if new > old else -1
             for event in range(min(old, new), max(old, new)):
                 one = member[event]
-                edges[one] += 1 if new > old else -1
+                lows[one] += step * (1 - side)
+                highs[one] += step * side
                 changed[changes] = one
                 changes += not is_changed[one]
                 is_changed[one] = True
