@@ -4,10 +4,11 @@ Such a time is either later or missing, and nothing known at the index tells whi
 known only if it comes to the same in both cases.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
-from .nodes import arguments_of, call, constant, joined, negated, nothing
-from .plan import DAY, Bound, Call, Constant, Filter, Matches, Node, Shorthand, Type, Value, rewritten
+from .nodes import amount, arguments_of, call, constant, joined, negated, nothing
+from .plan import DAY, Bound, Call, Constant, Filter, Matches, Node, Shorthand, Type, Value, rewritten, walk
 from .timing import Clock, is_never_missing, offset_of
 
 _FALSE = constant(False)
@@ -15,11 +16,17 @@ _SKIP_MISSING = ("coalesce", "earliest", "latest")
 
 
 def if_later(value: Value, time: Value, clock: Clock) -> Value:
-    return rewritten(value, _Later(time, clock).simplified)
+    return _where_used(value, time, _Later(time, clock).simplified)
 
 
 def if_missing(value: Value, time: Value) -> Value:
-    return rewritten(value, lambda node: nothing(time.type) if node == time else _simplified(node), stop=time)
+    return _where_used(value, time, lambda node: nothing(time.type) if node == time else _simplified(node))
+
+
+def _where_used(value: Value, time: Value, change: Callable[[Node], Node]) -> Value:
+    """The parts that do not use the time keep their spelling, by which they may be known."""
+    others = {part for part in walk([value]) if time not in walk([part])}
+    return rewritten(value, lambda node: node if node in others else change(node), stop=time)
 
 
 def is_true(flag: Value) -> Value:
@@ -51,10 +58,10 @@ class _Later:
             case Call(function="missing", arguments=(time,)) if self._is_ahead(time):
                 return _FALSE
             case Call(function="lt" | "le" | "eq" | "ne", arguments=(left, right)):
-                return self._compared(node.function, left, right) or _simplified(node)
+                return self._elapsed(node) or self._compared(node.function, left, right) or _simplified(node)
             case Call(function="earliest", arguments=times) if any(map(self._has_surely_come, times)):
                 return _simplified(node.replace(arguments=tuple(t for t in times if not self._is_ahead(t))))
-            case Filter() if self.clock.ends_by_index(node) and any(map(self._starts_ahead, node.starts)):
+            case Filter() if self.clock.is_dated_by_index(node) and any(map(self._starts_ahead, node.starts)):
                 return _emptied(node)
         return _simplified(node)
 
@@ -68,6 +75,22 @@ class _Later:
     def _starts_ahead(self, start: Bound) -> bool:
         may_be_today = self.clock.type is Type.DATETIME and start.by_day and start.time.type is Type.DATE
         return self._is_ahead(start.time) and not may_be_today
+
+    def _elapsed(self, comparison: Call) -> Value | None:
+        """Of `index - accepted >= 1y`: no time has passed since one that lies ahead."""
+        for elapsed, length in (comparison.arguments, comparison.arguments[::-1]):
+            if (amount(length) or 0) > 0 and self._is_not_positive(elapsed):
+                is_less = comparison.function != "eq" and elapsed == comparison.arguments[0]
+                return constant(is_less or comparison.function == "ne")
+        return None
+
+    def _is_not_positive(self, value: Value) -> bool:
+        match value:
+            case Call(function="divide", arguments=(length, unit)):
+                return (amount(unit) or 0) > 0 and self._is_not_positive(length)
+            case Call(function="subtract", arguments=(now, time)):
+                return self._is_ahead(time) and is_never_missing(now) and self.clock.lead(now) <= 0
+        return False
 
     def _compared(self, function: str, left: Value, right: Value) -> Value | None:
         ahead, other = (left, right) if self._is_ahead(left) else (right, left)

@@ -7,6 +7,7 @@ from enum import Enum, auto
 from .cases import if_later, if_missing, is_true
 from .nodes import arguments_of, constant
 from .plan import (
+    DAY,
     Each,
     Episodes,
     EventColumn,
@@ -37,6 +38,8 @@ class Cause(Enum):
     LATE_COLUMN = auto()
     LATE_RECORD = auto()
     LATER_EVENTS = auto()
+    FIRST_TO_END = auto()
+    SAME_DAY_BOUND = auto()
     OPEN_DEADLINE = auto()
 
 
@@ -98,7 +101,7 @@ class Knowledge:
         if self.clock is None or not isinstance(culprit, PatientColumn | Reduce) or culprit == value:
             return False
         if isinstance(culprit, Reduce):
-            if culprit.function != "first":
+            if culprit.function != "first" or _open_episodes(culprit):
                 return False
             culprit = first_time(culprit.stream)
         if not culprit.type.is_time or culprit in self.given or self.clock.has_come(culprit):
@@ -115,7 +118,7 @@ class Knowledge:
         if stream in self.given or (isinstance(stream, Filter) and constant(False) in stream.conditions):
             return None
         if clock.ends_by_index(stream):
-            late = None if _is_as_it_stood(stream, clock) else _late_part(reduce)
+            late = None if _is_as_it_stood(stream, clock) else _late_part(reduce) or _open_episodes(reduce)
             return _undeclared_column(reduce) or late or self._first_leak(_row_values(reduce))
         if reduce.function in ("first", "any") and not reduce.by and clock.has_come(time := first_time(stream)):
             if not self._leak_by_then(time):
@@ -136,6 +139,10 @@ class Knowledge:
             return self._leak_by_then(offset.anchor)
         if times := arguments_of(time, "earliest", "pmax", "date"):
             return _first(map(self._leak_by_then, times))
+        if choices := arguments_of(time, "if_else", "case"):
+            leak = self._at([])._first_leak(choices[:-1:2])
+            times = (*choices[1::2], choices[-1])
+            return replace(leak, cause=Cause.LATER_EVENTS) if leak else _first(map(self._leak_by_then, times))
         if isinstance(time, Every):
             return self._leak_by_then(time.start) or self._at([time.start])._leak_in_deadline(time.stop)
         if isinstance(time, Each) or (isinstance(time, Reduce) and time.function in ("first", "min")):
@@ -152,7 +159,27 @@ class Knowledge:
         if role.name == "known" and isinstance(time, Reduce) and time.function == "first":
             return Leak(Cause.LATE_RECORD, time.stream)
         late = _late_part(time, but=role.name)
-        return _undeclared_column(time) or late or self._leak_as_it_happens(time.stream, ())
+        # When a later event ends, it is not known whether an earlier one that is still open will be chosen.
+        if not late and isinstance(time, Reduce) and time.function == "first" and _late_part(time.stream):
+            return Leak(Cause.FIRST_TO_END, time)
+        leak = _undeclared_column(time) or late or self._leak_as_it_happens(time.stream, ())
+        return leak or (self._leak_on_the_day(time.stream) if time.type is Type.DATETIME else None)
+
+    def _leak_on_the_day(self, stream: Stream) -> Leak | None:
+        """A date is known when its day is over, so it cannot decide about an event at 14:00 on that day."""
+        for window in (node for node in _streams_in(stream) if isinstance(node, Filter)):
+            deciding = [b for b in window.starts if b.inclusive] + [b for b in window.ends if not b.inclusive]
+            for bound in deciding:
+                if (bound.by_day or bound.time.type is Type.DATE) and self._is_news_that_day(bound.time):
+                    return Leak(Cause.SAME_DAY_BOUND, bound.time)
+        return None
+
+    def _is_news_that_day(self, time: Value) -> bool:
+        assert self.clock is not None
+        if self.clock.type is not Type.DATETIME or offset_of(time).least >= DAY or not self._at([]).leak(time):
+            return False
+        parts = arguments_of(time, "earliest", "pmax")
+        return not parts or any(map(self._is_news_that_day, parts))
 
     def _leak_as_it_happens(self, stream: Stream, since: tuple[Value, ...]) -> Leak | None:
         """Why it may not be known, at an event that is no earlier than the times `since`, whether a stream has it."""
@@ -215,7 +242,7 @@ def _undeclared_column(reader: Value) -> Leak | None:
     return next((Leak(Cause.UNDECLARED_COLUMN, column) for column in columns), None)
 
 
-def _late_part(reader: Value, but: str = "time") -> Leak | None:
+def _late_part(reader: Node, but: str = "time") -> Leak | None:
     """What is read that is not known when its event starts or, with `but`, when it ends or is entered."""
     parts = _parts_of(reader)
     ends_are_final = but == "end" and not any(isinstance(part, Episodes) for part in parts)
@@ -231,6 +258,12 @@ def _late_part(reader: Value, but: str = "time") -> Leak | None:
         if isinstance(part, Summary) and but != "time" and (leak := _late_part(part)):
             return leak
     return None
+
+
+def _open_episodes(reader: Value) -> Leak | None:
+    """Whether an event starts an episode depends on the end of an earlier one, which may not have come."""
+    merged = (part for part in _parts_of(reader) if isinstance(part, Episodes) and "end" in part.stream.roles)
+    return next((Leak(Cause.LATE_COLUMN, part) for part in merged), None)
 
 
 def _parts_of(reader: Node) -> list[Node]:

@@ -77,6 +77,11 @@ class Clock:
         return self.lead(time) <= self._allowed(time.type)
 
     def ends_by_index(self, stream: Stream) -> bool:
+        """Whether its events have all begun, even if a merge has taken this morning's as dated today."""
+        beneath = _beneath(stream)
+        return self.is_dated_by_index(stream) or (bool(beneath) and all(map(self.ends_by_index, beneath)))
+
+    def is_dated_by_index(self, stream: Stream) -> bool:
         return self.lead_of_events(stream) <= self._allowed(stream.roles["time"])
 
     def lead(self, time: Value) -> float:
@@ -92,15 +97,21 @@ class Clock:
         own = math.inf
         if isinstance(stream, Filter):
             own = min((self._lead_of_bound(end, stream.roles["time"]) for end in stream.ends), default=math.inf)
-        beneath = [self.lead_of_events(child) for child in stream.children if isinstance(child, Stream)]
+        beneath = [self.lead_of_events(child) for child in _beneath(stream)]
+        if stream.roles["time"] is Type.DATE:
+            beneath = [self._lead_of_day(lead) for lead in beneath]
         return min(own, max(beneath, default=math.inf))
 
     def _allowed(self, kind: Type) -> float:
         # What is dated on the day of a 14:00 index may have happened at 15:00.
         return -DAY if kind is Type.DATE and self.type is Type.DATETIME else 0
 
+    def _lead_of_day(self, lead: float) -> float:
+        """Twelve hours before a time on the day of the index may still be on that day."""
+        return math.ceil(lead / DAY) * DAY if self.type is Type.DATE and math.isfinite(lead) else lead
+
     def _lead_of_bound(self, end: Bound, events: Type) -> float:
-        lead = self.lead(end.time)
+        lead = self._lead_of_day(self.lead(end.time)) if end.by_day else self.lead(end.time)
         if not end.inclusive and (end.by_day or events is Type.DATE):
             lead -= DAY
         if end.by_day and events is self.type is Type.DATETIME:
@@ -117,7 +128,9 @@ class Clock:
                 return self.lead(anchor.value)
             case Constant(value=None):
                 return -math.inf
-            case Call(function="date" | "pmin", arguments=times):
+            case Call(function="date", arguments=(time,)):
+                return self._lead_of_day(self.lead(time))
+            case Call(function="pmin", arguments=times):
                 return min(map(self.lead, times))
             case Call(function="earliest", arguments=times):
                 sure = [time for time in times if is_never_missing(time)]
@@ -130,7 +143,8 @@ class Clock:
                 return self.lead_of_events(anchor.stream)
             case Reduce(function="first" | "last" | "min" | "max", value=Role(name="end" | "known"), stream=stream):
                 if isinstance(stream, Filter) and stream.seen_at and self.has_come(stream.seen_at):
-                    return self._allowed(anchor.type)
+                    # A date that was made from a datetime may be today's.
+                    return 0 if _has_datetimes(stream) else self._allowed(anchor.type)
         return math.inf
 
     @cached_property
@@ -160,6 +174,14 @@ class Clock:
             ):
                 return [start.time for start in window.starts if not start.by_day]
         return []
+
+
+def _beneath(stream: Stream) -> list[Stream]:
+    return [child for child in stream.children if isinstance(child, Stream)]
+
+
+def _has_datetimes(stream: Stream) -> bool:
+    return Type.DATETIME in stream.roles.values() or any(map(_has_datetimes, _beneath(stream)))
 
 
 def is_never_missing(time: Value) -> bool:

@@ -184,5 +184,11 @@ def _explained(leak: Leak, name: str, names: Names, span: Span) -> tuple[str, st
         case Cause.OPEN_DEADLINE:
             repair = f"give it a fixed limit, as in earliest({name}, 2023-12-31), or leave this to `follow_up`"
             return "until it comes, a later time cannot be told from a missing one, which gives nothing", repair
+        case Cause.SAME_DAY_BOUND:
+            cause = f"the index has a time of day, and `{name}` may come later on that day"
+            return cause, f"let it decide from the next day: time > {name} to start a window, time <= {name} to end one"
+        case Cause.FIRST_TO_END:
+            cause = "which of these comes first is not known while an earlier event is still open"
+            return cause, "take the first to end: min(stream$end)"
         case Cause.LATER_EVENTS:
             return "only later records can settle this", "use a time that is known when it comes: first(stream)$time"

@@ -2,11 +2,12 @@ import pytest
 from studies import INDEX, errors, plan
 
 ADMITTED = "first(obs)$time"
+SAME_DAY = 'cohort { same_day = "after" }'
 OUTCOME = "outcomes { y = relapsed }"
 
 
 def probing(expression):
-    return f'features {{ probe = {expression} }} cohort {{ same_day = "after" }} {OUTCOME}'
+    return f"features {{ probe = {expression} }} {SAME_DAY} {OUTCOME}"
 
 
 @pytest.mark.parametrize(
@@ -52,6 +53,10 @@ def probing(expression):
         (INDEX, "count(notes[time <= index])"),
         ("every(1w, from = accepted, to = 2020-01-01)", "(index - accepted) / 1d"),
         ("first(dx[time > accepted])$time", "year(accepted)"),
+        ("accepted", f"if_else({INDEX} <= index, (index - {INDEX}) / 1y)"),
+        (INDEX, f'coalesce(accepted <= index & {INDEX.replace("$time", "$code")} == "E11", false)'),
+        (INDEX, "coalesce((index - accepted) / 1y >= 1, false)"),
+        (ADMITTED, "count(obs[time <= index] | dx[time < index])"),
     ],
 )
 def test_known_at_the_index(index, expression):
@@ -92,6 +97,15 @@ def test_known_at_the_index(index, expression):
         (INDEX, "max(derive(labs, top = max(labs$value))[time <= index]$top)", "add a window"),
         ("first(episodes(labs, gap = 1w))$time", "first(episodes(labs, gap = 1w))$n", "only when its event ends"),
         (ADMITTED, "count(obs[time <= last(labs[time < index])$time + 1d])", "that day"),
+        (INDEX, "coalesce(index - accepted < 1y, false)", "`accepted` may lie after"),
+        (INDEX, "if_else(left <= index, count(episodes(stays, gap = 1d)[time <= left]))", "may lie after"),
+        (INDEX, "coalesce(first(episodes(stays, gap = 1d)[time > birth])$time <= index, false)", "may end after"),
+        (ADMITTED, "count(labs[time <= last((stays | episodes(obs, gap = 1d))[time < index])$end])", "that day"),
+        (
+            INDEX,
+            "count(obs[time <= last(obs[time <= pmin(birth + 200y, last(obs[time <= index])$time - 12h)])$time + 12h])",
+            "may end after",
+        ),
     ],
 )
 def test_not_known_at_the_index(index, expression, cause):
@@ -110,6 +124,10 @@ def test_not_known_at_the_index(index, expression, cause):
         "latest(accepted, 2010-01-01)",
         "coalesce(accepted, 2010-01-01)",
         "first(stays[cost > 100])$time",
+        "first(stays[cost > 100])$end",
+        "first(obs[time >= accepted])$time",
+        "each(obs[time < earliest(left, 2020-01-01)]$time)",
+        "if_else(missing(left), accepted)",
         "first(dx[time <= left])$time",
         "first(notes)$time",
         "each(notes$time)",
@@ -124,8 +142,8 @@ def test_not_known_at_the_index(index, expression, cause):
     ],
 )
 def test_an_index_that_depends_on_the_future(index):
-    assert "future_selection" in errors("", index)[0]
-    assert plan('allow future_selection() because "As published."', index).waivers
+    assert "future_selection" in errors(SAME_DAY, index)[0]
+    assert plan(SAME_DAY + 'allow future_selection() because "As published."', index).waivers
 
 
 @pytest.mark.parametrize(
@@ -134,6 +152,10 @@ def test_an_index_that_depends_on_the_future(index):
         "each(stays[cost > 100]$end)",
         "stays$time",
         "first(stays)$end",
+        "min(stays[cost > 100]$end)",
+        "first(obs[time >= pmax(accepted + 1y, birth + 18y, 2010-01-01)])$time",
+        "each(obs[accepted < time <= earliest(left, 2020-01-01)]$time)",
+        'if_else(sex == "F", accepted)',
         "min(notes$known)",
         "each(episodes(labs, gap = 1w)$time)",
         "each(derive(labs, morrow = time + 1d)$morrow)",
@@ -147,7 +169,7 @@ def test_an_index_that_depends_on_the_future(index):
     ],
 )
 def test_an_index_that_is_known_when_it_comes(index):
-    assert plan("", index).waivers == ()
+    assert plan(SAME_DAY, index).waivers == ()
 
 
 def test_rules_and_row_filters_need_future_selection():
@@ -182,6 +204,7 @@ def test_a_waiver_covers_what_is_made_of_its_name_and_nothing_else():
     "rule",
     [
         'include "x": accepted <= index',
+        'include "x": index - accepted >= 1y',
         'exclude "x": accepted <= index & smoker | left <= index',
         'include "x": missing(left) | left > index',
         'include "x": first(labs)$time <= index - 1y',
