@@ -59,7 +59,7 @@ def compressed(rows: Positions, slots: Slots, families: list[Crossed]) -> tuple[
     _append(np.arange(len(rows)), slots.columns.astype(np.int64), slots.values, ends, columns, values)
     for family in families:
         for places, new in family.entries(rows):
-            _append(places, *map(np.ascontiguousarray, new), ends, columns, values)
+            _append(places, np.ascontiguousarray(new.columns), np.ascontiguousarray(new.values), ends, columns, values)
     return starts, columns, values
 
 

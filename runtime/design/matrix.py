@@ -99,7 +99,7 @@ class Matrix:
         """X b."""
         if shifts := self.shifts:
             carried = np.bincount(shifts.carriers, shifts.bases * coefficients, shifts.count)
-            coefficients = np.append(coefficients, carried)
+            coefficients = np.append(coefficients, carried).astype(float)
         product = coefficients[self.places] @ self.dense
         if len(self.values):
             _add_sparse_product(self.starts, self.columns, self.values, coefficients, product)

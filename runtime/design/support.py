@@ -88,15 +88,19 @@ class _Cells:
         counts, compared = np.zeros((len(coding.base), 2, self.size), np.int64), np.ones(len(coding.base), bool)
         counts[:, 0] = self.patients()
         for batch in coding.entries(self.rows):
-            members, places, compared[batch.span] = self._off(batch, coding.base[batch.span])
+            members, places, compared[batch.span], below = self._off(batch, coding.base[batch.span])
             pairs, off = np.unique(members * len(keys) + units[places], return_counts=True)
             member, unit = np.divmod(pairs, len(keys))
             np.add.at(counts[batch.span, 1], (member, keys[unit] % self.size), 1)
             np.subtract.at(counts[batch.span, 0], (member, keys[unit] % self.size), (off == lengths[unit]).astype(int))
+            counts[batch.span][below] = counts[batch.span][below, ::-1]
         return counts, compared
 
-    def _off(self, batch: Batch, base: Floats) -> tuple[Positions, Positions, Mask]:
-        """The base is the usual value of all but the members that half the rows have, which are read in full."""
+    def _off(self, batch: Batch, base: Floats) -> tuple[Positions, Positions, Mask, Mask]:
+        """The base is the usual value of all but the members that half the rows have, which are read in full.
+
+        Last come the two-valued members whose entries are the lower value, and so are the reference.
+        """
         any_value = np.zeros(batch.size)
         any_value[batch.members] = batch.values
         compared, common = (
@@ -111,7 +115,7 @@ class _Cells:
             off, compared[member] = _off_usual(x)
             places.append(np.flatnonzero(off))
             members.append(np.full(len(places[-1]), member))
-        return np.concatenate(members), np.concatenate(places), compared
+        return np.concatenate(members), np.concatenate(places), compared, compared & ~common & (any_value < base)
 
 
 def _block_support(

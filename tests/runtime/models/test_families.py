@@ -7,9 +7,10 @@ import pytest
 from hand_models import Cohort, family
 from numpy.testing import assert_allclose, assert_array_equal
 from prespec.compiler import StudyError
+from prespec.compiler.plan import Call, Named, Type, Variable
 from prespec.runtime.dataset import Entries, Family, Flags, Times
 from prespec.runtime.design import Predictors, Sample, count_support, learn_design
-from prespec.runtime.models import load
+from prespec.runtime.models import load, values_needed
 
 N = 900
 HELD = pytest.mark.parametrize("sparse", [False, True])
@@ -63,11 +64,11 @@ def test_a_family_is_its_members(sparse, kind, basis, absent, share, missing):
     assert_allclose(
         [found[term][:2] for term in expected], [row[:2] for row in expected.values()], rtol=1e-5, atol=1e-8
     )
-    assert all(
-        0 < found[term][2] <= row[2]
-        for term, row in expected.items()
-        if term not in ("x", "(Intercept)") and "f[" in term
-    )
+    used = data.fit(apart).predict(data.everyone).score > -np.inf
+    # A member's name also rests on those who have it.
+    have = {f"f[{m}]": len(set(data.patient[used & ~np.isclose(x, absent, equal_nan=True)])) for m, x in own.items()}
+    for term, (_, _, patients) in expected.items():
+        assert found[term][2] == min([patients, *(count for name, count in have.items() if name in term)])
     copies = np.random.default_rng(2).poisson(1, N // 2).repeat(2)
     risks = (data.fit(model, copies, final=False).predict(data.everyone).risks for model in (whole, apart))
     assert_allclose(*risks, rtol=1e-5)
@@ -170,3 +171,19 @@ def test_a_wide_family_stays_sparse():
     tracemalloc.stop()
     assert design.width == 1 + 3 * len(np.unique(codes)) == len(support.patients) and peak < 60e6
     assert_allclose(matrix.times(coefficients), score, atol=1e-7)
+
+
+def test_a_member_with_no_event_may_differ_between_rows():
+    data, x = cohort(), np.arange(N) % 11.0
+    counts = {"common": np.arange(N) % 3, "held out": np.arange(N) >= 600}
+    plain, added = data.family("f", None).node.value, data.variable("x").node.value
+    value = Call(type=Type.NUMBER, function="+", arguments=(plain, added))
+    model = data.model(Named[Variable](name="f", node=Variable(value=value)))
+    [absent] = set(values_needed(model.node)) - {value}
+    data.values |= {absent: x, value: family({name: x + count for name, count in counts.items()}, np.nan, False)}
+    fit = data.fit(model, np.arange(N) < 600)
+    weights = table(fit, model)
+    assert list(weights) == ["(Intercept)", "f[common]"]
+    data.values[value] = family({"new": x + 1}, np.nan, False)
+    expected = weights["(Intercept)"][0] + weights["f[common]"][0] * x
+    assert_allclose(fit.on(data.dataset).predict(data.everyone).score, expected)
