@@ -109,7 +109,8 @@ class _Grouped(Chosen):
         member, places = members.find(belongs.keys)[belongs.member], belongs.events
         if member.min(initial=0) < 0:  # such events are in no row's window
             member, places = member[member >= 0], places[member >= 0]
-        self._member, self._before = member, offsets_of(places, events.size)
+        one_each = len(places) == events.size and not (places[1:] == places[:-1]).any()
+        self._member, self._before = member, None if one_each else offsets_of(places, events.size)
         self._firsts = offsets_of(member, len(members.names))
         # Numpy sorts 16-bit numbers in linear time.
         order = np.argsort(member.astype(np.uint16) if len(members.names) <= 1 << 16 else member, kind="stable")
@@ -124,11 +125,17 @@ class _Grouped(Chosen):
 
     def runs(self, found: Integers) -> tuple[Integers, Integers, Windows]:
         """From the rows' windows among all events: each run's member, its rows, and its window among these."""
-        found, firsts = self._before.take(found), self._firsts[:-1]
-        counts = np.zeros(len(firsts), np.int64)
-        find_runs(found, self._member, firsts, counts, np.empty((4, 0), np.int64))
-        runs = np.empty((4, counts.sum()), np.int64)
-        find_runs(found, self._member, firsts, np.cumsum(counts) - counts, runs)
+        found = found if self._before is None else self._before.take(found)
+        # While windows only move forward, a run begins as an event enters or leaves. Others need a second try.
+        room = 2 * np.diff(self._firsts)
+        while True:
+            places = np.append(0, np.cumsum(room))
+            runs = np.empty((4, places[-1]), np.int64)
+            counts = find_runs(found, self._member, self._firsts[:-1], places, runs) - places[:-1]
+            if (counts <= room).all():
+                break
+            room = counts
+        runs = runs.compress(np.repeat(np.tile([True, False], len(room)), np.c_[counts, room - counts].ravel()), axis=1)
         member = np.repeat(np.arange(len(counts), dtype=np.int32), counts)
         return member, runs[:2], Windows(self, self._group.take(runs[2]), runs[2:])
 

@@ -109,25 +109,25 @@ def _fill(cells: np.ndarray, starts: Integers, stops: Integers, values: np.ndarr
 
 
 @njit(cache=True, nogil=True)
-def find_runs(found: Integers, member: Integers, firsts: Integers, free: Integers, runs: Integers) -> None:
+def find_runs(found: Integers, member: Integers, firsts: Integers, places: Integers, runs: Integers) -> Integers:
     """Moves one window from row to row, and notes each run of rows in which a member's events stay the same.
 
-    `firsts` has where each member begins once the events are grouped by member. A run is written at its member's `free`
-    place as its start, its stop and its window among the grouped events. With no room in `runs`, they are only counted.
+    `firsts` has where each member begins once the events are grouped by member. A run is written between its member's
+    `places`, if there is room, as its start, its stop and its window among the grouped events. Returns the next places.
     """
     size, rows = len(firsts), found.shape[1]
     lows, highs = firsts.copy(), firsts.copy()
     is_changed, is_listed, is_open = np.zeros(size, np.bool_), np.zeros(size, np.bool_), np.zeros(size, np.bool_)
     changed, listed = np.empty(size + 1, np.int64), np.empty(size + 1, np.int64)
     changes = listings = low = high = 0
-    writes = runs.shape[1] > 0
+    free = places[:-1].copy()
     for row in range(rows + 1):
         if row == rows or found[0, row] == found[1, row]:
             # The window stays where it is: rows that see nothing may alternate with rows that see much.
             for place in range(listings):
                 one = listed[place]
                 if is_open[one]:
-                    if writes:
+                    if free[one] <= places[one + 1]:
                         runs[1, free[one] - 1] = row
                     changed[changes] = one
                     changes += 1
@@ -148,14 +148,15 @@ def find_runs(found: Integers, member: Integers, firsts: Integers, free: Integer
         low, high = found[0, row], found[1, row]
         for place in range(changes):
             one = changed[place]
-            if writes and is_open[one]:
+            if is_open[one] and free[one] <= places[one + 1]:
                 runs[1, free[one] - 1] = row
             is_changed[one], is_open[one] = False, lows[one] < highs[one]
             if is_open[one]:
-                if writes:
+                if free[one] < places[one + 1]:
                     runs[0, free[one]], runs[2, free[one]], runs[3, free[one]] = row, lows[one], highs[one]
                 free[one] += 1
                 listed[listings] = one
                 listings += not is_listed[one]
                 is_listed[one] = True
         changes = 0
+    return free
