@@ -5,8 +5,10 @@ from collections.abc import Iterable
 import numpy as np
 
 from ...compiler.plan import Events, Filter, Reduce, Value, walk
+from .codes import Descendants
 from .members import Key, Lineage, Members, membership
-from .needs import Query, reads_code_alone, reads_event_alone
+from .needs import leaves, on_code, reads_code_alone
+from .queries import Query, changes, is_revised
 from .rows import Rows
 from .scan import Scanned
 from .scope import DistinctCodes
@@ -15,33 +17,43 @@ from .vectors import covered
 
 def without_rows(family: Reduce, query: Query) -> Reduce | None:
     """A summary of the events that make members whatever the rows, if their texts can be told without any."""
-    if query.filter.stream.uses_index or not all(map(reads_event_alone, family.by)):
+    source = family.stream.stream if isinstance(family.stream, Filter) else family.stream
+    if source.uses_index or not all(leaf.per_event for leaf in leaves(family.by)):
         return None
-    stream = Filter(stream=query.filter.stream, conditions=(*query.on_code, *query.on_event))
+    stream = Filter(stream=source, conditions=tuple(c for c in query.events.conditions if not _varies(c, query)))
     return Reduce(type=family.type, function="count", stream=stream, by=family.by)
 
 
 def depends_on_rows(family: Reduce, query: Query) -> bool:
     """Whether a row may see an event's texts otherwise than the data have them in the end."""
-    return not isinstance(query.filter.stream, Events) or any(map(query.reads_row, family.by))
+    return not isinstance(query.filter.stream, Events) or any(_varies(column, query) for column in family.by)
+
+
+def _varies(value: Value, query: Query) -> bool:
+    """Whether rows may differ about this value of an event that they all see."""
+    read, source = leaves([value]), query.filter.stream
+    is_late = is_revised(source, read) if isinstance(source, Events) else changes(source, read)
+    return not all(leaf.per_event for leaf in read) or (is_late and query.filter.seen_at is not None)
 
 
 def is_of_codes(family: Reduce, query: Query) -> bool:
-    plain = isinstance(query.filter.stream, Events) and not query.on_event
+    plain = isinstance(query.filter.stream, Events) and all(map(reads_code_alone, query.events.conditions))
     return plain and all(map(reads_code_alone, family.by)) and not depends_on_rows(family, query)
 
 
-def keys_of_codes(family: Reduce, query: Query, scanned: Scanned, lineage: Lineage) -> list[Key]:
+def keys_of_codes(
+    family: Reduce, query: Query, scanned: Scanned, lineage: Lineage, descendants: Descendants
+) -> list[Key]:
     """From the distinct codes, with no pass over the shards."""
-    column = query.table.code
+    column = query.tables[0].code
     assert column
     texts = scanned.texts[column]
-    codes = DistinctCodes(texts.levels)
+    codes = DistinctCodes(texts.levels, descendants)
     used, present = np.zeros(len(texts.codes), np.bool_), np.zeros(codes.size, np.bool_)
     for batch in scanned.batches:
         used[batch.columns[column]] = True
     present[texts.codes[used] + 1] = True
-    return membership(family.by, codes, np.flatnonzero(present & codes.all_true(query.on_code)), lineage).keys
+    return membership(family.by, codes, np.flatnonzero(present & codes.all_true(on_code(query.events))), lineage).keys
 
 
 def keys_seen(family: Reduce, rows: Rows, lineage: Lineage) -> set[Key]:

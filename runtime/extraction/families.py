@@ -8,12 +8,12 @@ import numpy as np
 from ...compiler import refusal
 from ...compiler.plan import Call, Constant, Reduce, Shorthand, Type, Value
 from ..dataset import Floats, Integers
+from .listing import Chosen, Listing, offsets_of
 from .members import Lineage, Members, membership
 from .rows import Rows
 from .runs import MOST_COLUMNS, Runs, differs, find_runs
 from .scope import Scope
 from .summaries import Windows, summarise
-from .timeline import Chosen, offsets_of
 from .vectors import Vector, covered, ordinal, run_starts, take
 
 _MOST_FILLED = 20_000_000  # values that a shard may hold for members with no event
@@ -34,7 +34,7 @@ class Families:
     def __init__(self, rows: Rows, census: Census) -> None:
         self.rows, self.census = rows, census
         self._computed: dict[Value, Runs] = {}
-        self._grouped: dict[tuple[Chosen, tuple[Value, ...], Members], _Grouped] = {}
+        self._grouped: dict[tuple[Listing, tuple[Value, ...], Members], _Grouped] = {}
 
     def runs(self, value: Value) -> Runs:
         if value not in self._computed:
@@ -103,7 +103,7 @@ class Families:
 class _Grouped(Chosen):
     """Events once for each of their members, in one run for each member and owner."""
 
-    def __init__(self, events: Chosen, family: Reduce, census: Census) -> None:
+    def __init__(self, events: Listing, family: Reduce, census: Census) -> None:
         members = census.members[family]
         belongs = membership(family.by, events, np.arange(events.size), census.lineage)
         member, places = members.find(belongs.keys)[belongs.member], belongs.events

@@ -10,12 +10,13 @@ from ..notices import Notice
 
 
 class Finding(StrEnum):
-    """The first four cover every row. The rest cover the events whose code the study can use."""
+    """The first five cover every row. The rest cover the events whose code the study can use."""
 
     READ = "Rows read"
     UNKNOWN_PATIENT = "Left out: unknown patient"
     NO_TIME = "Left out: no time"
     STATIC = "Kept: no time, so before every time"
+    NEVER_ENTERED = "Seen by outcomes only: no time of entry"
     REPEATED = "Kept: repeated event"
     AFTER_DEATH = "Kept: after death"
     ENDS_EARLY = "Kept: ends before it starts"
@@ -28,6 +29,7 @@ Findings = dict[Table | Events, Counter[Finding]]
 _WARNINGS = {
     Finding.UNKNOWN_PATIENT: "Rows of `{table}` left out because they belong to no known patient: {rows}.",
     Finding.NO_TIME: "Rows of `{table}` left out because they have no time: {rows}.",
+    Finding.NEVER_ENTERED: "Rows of `{table}` that no predictor or rule sees because they have no time of entry: {rows}.",
     Finding.NO_VERSION: "Rows of `{table}` that match no ICD list because their version is neither 9 nor 10: {rows}.",
 }
 

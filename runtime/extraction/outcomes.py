@@ -6,8 +6,8 @@ import numpy as np
 
 from ...compiler.plan import DAY, Given, Occurs, Outcome, Stream, Surv, TimeTo, Type, Value
 from ..dataset import Flags, Floats, Mask, Times
-from .rows import Rows, edge_at
-from .times import comparable, day_of, meet_as_dates, not_later
+from .rows import Rows
+from .times import comparable, day_of, edge_at, meet_as_dates, not_later
 from .vectors import significant
 
 

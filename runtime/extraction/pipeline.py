@@ -12,6 +12,7 @@ import polars as pl
 
 from ...compiler import refusal
 from ...compiler.plan import (
+    Ancestors,
     Column,
     Each,
     Events,
@@ -29,13 +30,16 @@ from ..dataset import Dataset, Family, Flags, Floats, Integers, Texts, Times
 from ..results import Extracted
 from ..sources.interface import Root
 from .census import depends_on_rows, is_of_codes, keys_of_codes, keys_seen, members_of, without_rows
+from .codes import Descendants
+from .concepts import Ancestry, read_descendants
 from .families import Census
 from .findings import Finding, Findings, notices_of, quality_table
 from .indexes import require_few_rows, row_counts
 from .members import Key, Lineage, Members
-from .needs import Needs, needs_of
+from .needs import Needs, needs_of, read_by
 from .output import remove_parts, write_part
 from .patients import Patients, by_patient, find_patients, read_table
+from .queries import query_of
 from .rows import Rows
 from .runs import MOST_COLUMNS, Runs, joined_families
 from .scan import Blocks, Scanned, scan
@@ -53,6 +57,7 @@ class _Tables:
     columns: dict[PatientColumn, Vector]
     events: dict[Events, Scanned]
     findings: Findings
+    descendants: Descendants
 
     def texts(self) -> dict[tuple[Table | Events, Column], tuple[str, ...]]:
         of_patients = {(c.table, c.column): v.levels for c, v in self.columns.items() if isinstance(v, Texts)}
@@ -74,7 +79,7 @@ class _Tables:
     ) -> Iterator[Done]:
         """A pass over the patients of each shard, with only the events that it needs."""
         tables = replace(self, events={table: self.events[table] for table in needs.events})
-        return context.map(step, lambda blocks: work(patients_of(tables.shard(*blocks)[1], needs)), shards)
+        return context.map(step, lambda blocks: work(patients_of(tables.shard(*blocks)[1])), shards)
 
     def shard(self, first_block: int, stop_block: int) -> tuple[int, Shard]:
         """With the position of its first patient."""
@@ -84,7 +89,7 @@ class _Tables:
             patient, columns = scanned.between(first_block, stop_block)
             events[table] = ShardEvents(patient - first, columns, scanned.selections)
         columns = {column: take(vector, slice(first, stop)) for column, vector in self.columns.items()}
-        return first, Shard(stop - first, columns, events)
+        return first, Shard(stop - first, columns, events, self.descendants)
 
 
 def extract(
@@ -118,9 +123,8 @@ def extract(
         for table, found in part.findings.items():
             tables.findings[table].update(found)
     quality = quality_table(tables.findings, {t: plan.name_of(t) or t.source.name for t in tables.findings})
-    return Extracted(
-        dataset, attrition, quality, dict(root.inputs), root.synthetic, notices_of(quality), tables.texts()
-    )
+    inputs, notices = dict(root.inputs), notices_of(quality)
+    return Extracted(dataset, attrition, quality, inputs, root.synthetic, notices, tables.texts(), tables.descendants)
 
 
 def _read(context: Context, root: Root, request: Request) -> _Tables:
@@ -134,9 +138,13 @@ def _read(context: Context, root: Root, request: Request) -> _Tables:
         vectors, unknown = by_patient(table, rows, patients)
         columns |= {PatientColumn(type=c.type, table=table, column=c): vector for c, vector in vectors.items()}
         findings[table] = Counter({Finding.READ: len(rows.ids), Finding.UNKNOWN_PATIENT: unknown})
-    events = {table: scan(context, root, table, needs.events[table], patients) for table in in_hash_order(needs.events)}
+    descendants = read_descendants(context, root, needs.concepts)
+    events = {
+        table: scan(context, root, table, needs.events[table], patients, descendants)
+        for table in in_hash_order(needs.events)
+    }
     findings.update((table, scanned.findings) for table, scanned in events.items())
-    return _Tables(patients, columns, events, findings)
+    return _Tables(patients, columns, events, findings, descendants)
 
 
 def _row_counts(context: Context, tables: _Tables, shard_events: int) -> Floats:
@@ -158,14 +166,16 @@ def _row_cost(request: Request, members: dict[Value, Members]) -> float:
 
 
 def _census(context: Context, root: Root, request: Request, tables: _Tables, shards: list[tuple[int, int]]) -> Census:
-    lineage = _lineage(context, root, request)
+    lineage = _lineage(context, root, request, tables)
     keys: dict[Reduce, set[Key]] = {family: set() for family in request.families}
     of_events: dict[Reduce, Reduce] = {}
     of_rows: list[Reduce] = []
     for family in request.families:
-        query = request.needs.queries[family.stream]
+        query = query_of(family.stream, read_by(family))
         if is_of_codes(family, query):
-            keys[family].update(keys_of_codes(family, query, tables.events[query.table], lineage))
+            keys[family].update(
+                keys_of_codes(family, query, tables.events[query.tables[0]], lineage, tables.descendants)
+            )
         elif plain := without_rows(family, query):
             of_events[family] = plain
         if depends_on_rows(family, query):
@@ -184,11 +194,10 @@ def _census(context: Context, root: Root, request: Request, tables: _Tables, sha
     return Census(members_of(request.values, keys), lineage)
 
 
-def _lineage(context: Context, root: Root, request: Request) -> Lineage:
-    def unavailable(_concepts: Sequence[str]) -> Sequence[Sequence[str]]:
-        raise NotImplementedError("concept_ancestor is not read yet")
-
-    return unavailable
+def _lineage(context: Context, root: Root, request: Request, tables: _Tables) -> Lineage:
+    if any(isinstance(column, Ancestors) for family in request.families for column in family.by):
+        return Ancestry(context, root, chain.from_iterable(tables.texts().values()))
+    return lambda concepts: [[concept] for concept in concepts]
 
 
 def _attrition(request: Request, counts: Integers) -> pl.DataFrame:

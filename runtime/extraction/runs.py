@@ -7,7 +7,7 @@ import numpy as np
 from numba import njit
 
 from ..dataset import Entries, Family, Floats, Integers
-from .timeline import offsets_of
+from .listing import offsets_of
 from .vectors import spans
 
 MOST_DENSE_MEMBERS = 100  # in memory

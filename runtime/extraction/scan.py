@@ -9,6 +9,7 @@ from ...compiler.plan import Column, Events, Type, in_hash_order
 from ..context import Context
 from ..dataset import Integers, Mask, Texts
 from ..sources.interface import Root
+from .codes import Descendants
 from .findings import Finding
 from .kernels import UNDATED, UNKNOWN, route
 from .needs import Conditions, EventNeeds
@@ -71,8 +72,10 @@ class Scanned:
         return np.concatenate([batch.patient[rows] for batch, rows in parts]), columns
 
 
-def scan(context: Context, root: Root, table: Events, needs: EventNeeds, patients: Patients) -> Scanned:
-    scanner = _Scanner(table, needs, patients)
+def scan(
+    context: Context, root: Root, table: Events, needs: EventNeeds, patients: Patients, descendants: Descendants
+) -> Scanned:
+    scanner = _Scanner(table, needs, patients, descendants)
     batches = list(read_pieces(context, root, table.source, scanner.columns, table.id, scanner.keep))
     findings: Counter[Finding] = Counter({Finding.READ: 0})
     for batch in batches:
@@ -80,12 +83,12 @@ def scan(context: Context, root: Root, table: Events, needs: EventNeeds, patient
     rows = findings[Finding.READ]
     require_shared_ids(root.describe(table.source), table.id, rows, rows - findings[Finding.UNKNOWN_PATIENT])
     texts = {c: texts_of(np.arange(len(v.words)), v.words) for c, v in scanner.vocabularies.items()}
-    selections = _selections(needs, texts[table.code].levels if table.code in texts else ())
+    selections = _selections(needs, texts[table.code].levels if table.code in texts else (), descendants)
     return Scanned(batches or [scanner.nothing()], texts, selections, findings)
 
 
-def _selections(needs: EventNeeds, levels: Levels) -> Selections:
-    codes = DistinctCodes(levels)
+def _selections(needs: EventNeeds, levels: Levels, descendants: Descendants) -> Selections:
+    codes = DistinctCodes(levels, descendants)
     sets = list(needs.selections - {()})
     met = np.array([codes.all_true(conditions) for conditions in sets]).reshape(len(sets), codes.size)
     offsets = np.append(0, np.cumsum(met.sum(axis=0), dtype=np.int64))
@@ -93,11 +96,11 @@ def _selections(needs: EventNeeds, levels: Levels) -> Selections:
 
 
 class _Scanner:
-    def __init__(self, table: Events, needs: EventNeeds, patients: Patients) -> None:
-        self.table, self.needs, self.patients = table, needs, patients
+    def __init__(self, table: Events, needs: EventNeeds, patients: Patients, descendants: Descendants) -> None:
+        self.table, self.needs, self.patients, self.descendants = table, needs, patients, descendants
         self.blocks = Blocks(len(patients))
         # In the order that breaks ties.
-        roles = (table.time, table.code, table.value, table.end, table.system)
+        roles = (table.time, table.code, table.value, table.end, table.system, table.known)
         self.columns = tuple(dict.fromkeys(column for column in (*roles, *in_hash_order(needs.columns)) if column))
         self.vocabularies = {column: Vocabulary() for column in self.columns if column.type is Type.TEXT}
         self.sifted_by = table.code if () not in needs.selections else None
@@ -106,7 +109,7 @@ class _Scanner:
             self.vocabularies[self.sifted_by] = Vocabulary(self._judge)
 
     def _wanted(self, levels: Levels) -> Mask:
-        codes = DistinctCodes(levels)
+        codes = DistinctCodes(levels, self.descendants)
         return np.logical_or.reduce([codes.all_true(conditions) for conditions in self.needs.selections])
 
     def _judge(self, words: list[str]) -> None:
@@ -137,6 +140,9 @@ class _Scanner:
             findings[Finding.STATIC if self.table.undated_are_static else Finding.NO_TIME] = int(undated.sum())
             if not self.table.undated_are_static:
                 patient[undated] = UNDATED
+        if (known := self.table.known) and arrays[known].null_count:
+            unentered = np.isnan(floats_of(arrays[known], known.type)) & (patient >= 0)
+            findings[Finding.NEVER_ENTERED] = int(unentered.sum())
         return patient, findings
 
     def nothing(self) -> Batch:

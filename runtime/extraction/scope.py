@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from ...compiler.plan import Call, Constant, Factor, Matches, Type, Value
+from ...compiler.plan import Call, Constant, Factor, Matches, Shorthand, Type, Value
 from ..dataset import Floats, Mask, Texts
-from .codes import matches
+from .codes import Descendants, matches
 from .functions import apply, spelt
 from .vectors import Levels, Vector
 
@@ -14,8 +14,8 @@ from .vectors import Levels, Vector
 class Scope:
     """Computes each value once. What the data give is left to a subclass."""
 
-    def __init__(self, size: int) -> None:
-        self.size = size
+    def __init__(self, size: int, descendants: Descendants | None = None) -> None:
+        self.size, self.descendants = size, descendants or {}
         self.computed: dict[Value, Vector] = {}
 
     def vector(self, value: Value) -> Vector:
@@ -43,19 +43,21 @@ class Scope:
                 return np.broadcast_to(np.nan if value.value is None else float(value.value), self.size)
             case Call():
                 return apply(value, [self.vector(argument) for argument in value.arguments])
+            case Shorthand():
+                return self.vector(value.value)
             case Factor():
                 return spelt(self.vector(value.value), value.value.type)
             case Matches():
                 system = self.vector(value.system) if value.system else None
-                return matches(spelt(self.vector(value.value), value.value.type), value.codes, system)
+                return matches(spelt(self.vector(value.value), value.value.type), value.codes, system, self.descendants)
         raise TypeError(f"{type(value).__name__} has no meaning in {type(self).__name__}")
 
 
 class DistinctCodes(Scope):
     """A missing code and then each level, for conditions that read nothing else."""
 
-    def __init__(self, levels: Levels) -> None:
-        super().__init__(len(levels) + 1)
+    def __init__(self, levels: Levels, descendants: Descendants) -> None:
+        super().__init__(len(levels) + 1, descendants)
         self.codes = Texts(np.arange(-1, len(levels), dtype=np.int32), levels)
 
     def compute(self, value: Value) -> Vector:

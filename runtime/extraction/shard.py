@@ -8,6 +8,7 @@ import numpy as np
 
 from ...compiler.plan import Cohort, Events, Outcome, PatientColumn, Reduce, Value, in_hash_order
 from ..dataset import Family, Flags, Floats, Integers, Times
+from .codes import Descendants
 from .families import Census, Families
 from .findings import Finding, Findings
 from .indexes import indexed
@@ -15,6 +16,7 @@ from .needs import Needs, needs_of
 from .outcomes import observe
 from .rows import RowData, Rows
 from .runs import Runs
+from .seeing import Streams
 from .timeline import ShardEvents, Timeline
 from .vectors import Vector
 
@@ -46,6 +48,7 @@ class Shard:
     patients: int
     columns: dict[PatientColumn, Vector]
     events: dict[Events, ShardEvents]
+    descendants: Descendants
 
 
 @dataclass(frozen=True)
@@ -58,18 +61,22 @@ class Swept:
     findings: Findings
 
 
-def patients_of(shard: Shard, needs: Needs) -> Rows:
+def patients_of(shard: Shard) -> Rows:
     """One row for each patient, with no index."""
-    timelines = {table: Timeline(table, events, shard.patients) for table, events in shard.events.items()}
-    return Rows(RowData(shard.columns, timelines, needs.queries), np.arange(shard.patients))
+    timelines = {table: Timeline(table, events) for table, events in shard.events.items()}
+    return Rows(
+        RowData(shard.columns, Streams(timelines, shard.patients, shard.descendants)), np.arange(shard.patients)
+    )
 
 
 def sweep(request: Request, shard: Shard, census: Census) -> Swept:
-    cohort, everyone = request.cohort, patients_of(shard, request.needs)
+    cohort, everyone = request.cohort, patients_of(shard)
     death = (
         (everyone.numbers(cohort.death), cohort.death.type) if cohort.death and not cohort.death.uses_index else None
     )
-    findings: Findings = {table: timeline.oddities(death) for table, timeline in everyone.data.timelines.items()}
+    findings: Findings = {
+        table: timeline.oddities(death) for table, timeline in everyone.data.streams.timelines.items()
+    }
     rows, attrition = eligible(cohort, everyone)
     families = Families(rows, census)
     values = {value: families.runs(value) if value.families else rows.vector(value) for value in request.values}

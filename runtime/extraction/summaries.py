@@ -1,35 +1,53 @@
 """One value from the events in each row's window."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
 import numpy as np
 
-from ...compiler.plan import Reduce, Role, Type
+from ...compiler.plan import YEAR, Reduce, Role, Summary, Type
 from ..dataset import Floats, Integers, Mask
-from . import kernels
+from . import kernels, sweeps
+from .listing import Listing
 from .needs import tie_breakers
-from .timeline import Chosen
 from .vectors import Vector, like, ordinal, run_starts, significant
 
 
 @dataclass(frozen=True)
 class Windows:
-    """Row `r` sees the events from `found[0, r]` up to `found[1, r]`, which lie in the run of `owners[r]`."""
+    """Row `r` sees the events from `found[0, r]` up to `found[1, r]`, which lie in the run of `owners[r]`.
 
-    events: Chosen
+    Where the events have versions, it sees only those that are valid at `seen[r]`.
+    """
+
+    events: Listing
     owners: Integers
     found: Integers
+    seen: Floats | None = None
+
+    def __post_init__(self) -> None:
+        assert self.events.valid is None or self.seen is not None
 
     @property
-    def sizes(self) -> Integers:
-        return self.found[1] - self.found[0]
+    def sizes(self) -> np.ndarray:
+        if self.events.valid is None:
+            return self.found[1] - self.found[0]
+        return self.summary("sum", np.ones(self.events.size)).astype(np.int64)
+
+    def summary(self, function: str, values: Floats) -> Floats:
+        return _OF_VALUES[function](values, self)
+
+    def edge(self, last: bool) -> Integers:
+        """One more than the place of each window's first or last event; 0 if it has none."""
+        if self.events.valid is None:
+            return (self.found[1] if last else self.found[0] + 1) * (self.found[1] > self.found[0])
+        places = self.summary("max" if last else "min", np.arange(1.0, self.events.size + 1))
+        return np.nan_to_num(places).astype(np.int64)
 
     def at_edge(self, values: Floats, last: bool) -> Floats:
         """The value of each window's first or last event."""
-        places = (self.found[1] if last else self.found[0] + 1) * (self.found[1] > self.found[0])
-        return np.append(np.nan, values).take(places)
+        return np.append(np.nan, values).take(self.edge(last))
 
     @property
     def instants(self) -> Mask:
@@ -38,8 +56,32 @@ class Windows:
         starts[self.events.offsets] = True
         return starts[:-1]
 
+    def swept(self, sweep: Callable[[Integers, Integers, tuple[Mask, Integers, Integers]], np.ndarray]) -> np.ndarray:
+        """What a loop of `sweeps` gives for each row, from the owners, the windows and the switches."""
+        order, flips, due = self._schedule
+        switches = np.full(self.events.size, self.events.valid is None), flips, due
+        owners, found = self.owners[order].astype(np.int64), np.ascontiguousarray(self.found[:, order])
+        in_order = sweep(owners, found, switches)
+        results = np.empty_like(in_order)
+        results[..., order] = in_order
+        return results
 
-def summarise(reduce: Reduce, windows: Windows) -> tuple[Vector, Mask | None]:
+    @cached_property
+    def _schedule(self) -> tuple[Integers | slice, Integers, Integers]:
+        if self.events.valid is None or self.seen is None:
+            return slice(None), np.zeros(0, np.int64), np.zeros((2, len(self.owners)), np.int64)
+        seen = np.where(np.isnan(self.seen), -np.inf, np.nextafter(self.seen, np.inf))
+        in_order = ((seen[1:] >= seen[:-1]) | (self.owners[1:] > self.owners[:-1])).all()
+        order = slice(None) if in_order else np.lexsort((seen, self.owners))
+        times, offsets, flips = self.events.flips
+        return (
+            order,
+            flips,
+            kernels.windows(times, offsets, self.owners[order], np.full(len(seen), -np.inf), seen[order]),
+        )
+
+
+def summarise(reduce: Reduce | Summary, windows: Windows) -> tuple[Vector, Mask | None]:
     """The value of each row, and for `first` and `last` whether tied events disagreed about it."""
     if reduce.value is None:
         return _OF_EVENTS[reduce.function](windows).astype(np.float64), None
@@ -48,75 +90,87 @@ def summarise(reduce: Reduce, windows: Windows) -> tuple[Vector, Mask | None]:
     if reduce.function == "n_distinct" and reduce.value.type in (Type.NUMBER, Type.DURATION):
         values = significant(values)
     if reduce.function not in ("first", "last"):
-        results = _OF_VALUES[reduce.function](values, windows)
+        results = windows.summary(reduce.function, values)
     elif isinstance(reduce.value, Role) and reduce.value.name == "time":
         results = windows.at_edge(values, reduce.function == "last")
     else:
-        results, disputed = _among_ties(reduce, values, windows)
+        average = isinstance(reduce, Reduce) and reduce.average_ties
+        results, disputed = _among_ties(values, windows, reduce.function == "last", average)
     return like(vector, results) if reduce.type is Type.TEXT else results, disputed
 
 
-def _among_ties(reduce: Reduce, values: Floats, windows: Windows) -> tuple[Floats, Mask | None]:
-    last, instants, events = reduce.function == "last", windows.instants, windows.events
+def _among_ties(values: Floats, windows: Windows, last: bool, average: bool) -> tuple[Floats, Mask | None]:
+    instants, events = windows.instants, windows.events
     if instants.all():
         return windows.at_edge(values, last), None
-    disagree = _per_run(np.maximum, (run_starts(values) & ~instants).astype(np.float64), instants)
-    if reduce.average_ties:
+    edge = windows.edge(last)
+    combined = partial(_per_run if events.valid is None else _per_valid_run, windows, edge)
+    lowest, highest = combined(np.minimum, values, instants), combined(np.fmax, values, instants)
+    disputed = (lowest != highest) & ~np.isnan(highest)
+    if average:
         known = ~np.isnan(values)
         with np.errstate(invalid="ignore"):
-            values = _per_run(np.add, np.where(known, values, 0), instants) / _per_run(np.add, known * 1.0, instants)
-    else:
-        roles = [ordinal(events.vector(role)) for role in tie_breakers(events.table)]
-        # Missing comes first: `minimum` keeps it and `fmax` passes over it.
-        values = _per_run(np.fmax if last else np.minimum, values, instants | run_starts(events.times, *roles))
-    return windows.at_edge(values, last), windows.at_edge(disagree, last) == 1
+            totals = combined(np.add, np.where(known, values, 0), instants)
+            return totals / combined(np.add, known * 1.0, instants), disputed
+    roles = [ordinal(events.vector(role)) for role in tie_breakers(events.roles)]
+    # Missing comes first: `minimum` keeps it and `fmax` passes over it.
+    return combined(np.fmax if last else np.minimum, values, instants | run_starts(events.times, *roles)), disputed
 
 
-def _per_run(combine: np.ufunc, values: Floats, starts: Mask) -> Floats:
-    """For each event, the combination of all in its run."""
-    return combine.reduceat(values, np.flatnonzero(starts))[np.cumsum(starts) - 1]
+def _per_run(_windows: Windows, edge: Integers, combine: np.ufunc, values: Floats, starts: Mask) -> Floats:
+    """For each row, the combination of all in the run that holds its edge."""
+    runs = np.append(0, np.cumsum(starts)).take(edge)
+    with np.errstate(invalid="ignore"):
+        return np.append(np.nan, combine.reduceat(values, np.flatnonzero(starts))).take(runs)
 
 
-def _without_missing(values: Floats, windows: Windows) -> tuple[Floats, Integers, Integers]:
-    """The known values, and the runs and the windows among those."""
-    known = ~np.isnan(values)
-    before = np.append(0, np.cumsum(known))
-    return values[known], before[windows.events.offsets], before[windows.found]
+def _per_valid_run(windows: Windows, edge: Integers, combine: np.ufunc, values: Floats, starts: Mask) -> Floats:
+    runs = np.append(0, np.cumsum(starts)).take(edge)
+    limits = np.concatenate([[0], np.flatnonzero(starts), [len(starts)]])
+    tied = replace(windows, found=np.stack([limits[runs], limits[runs + 1]]))
+    results = tied.summary({np.add: "sum", np.minimum: "min", np.fmax: "max"}[combine], values)
+    if combine is np.minimum and (missing := np.isnan(values)).any():
+        results[tied.summary("sum", missing * 1.0) > 0] = np.nan
+    return results
 
 
-def _accumulated(kind: int, values: Floats, windows: Windows) -> Floats:
-    values, offsets, found = _without_missing(values, windows)
-    room = np.empty((4 * np.diff(offsets).max(initial=0), 4))
-    return kernels.accumulate(kind, values, offsets, windows.owners, found, room)
+def _accumulated(kind: int, values: Floats, windows: Windows, responses: Floats | None = None) -> Floats:
+    offsets, values = windows.events.offsets, np.array(values)  # one layout, so that one compiled kernel serves
+    points = values, values if responses is None else np.array(responses)
+    room = np.empty((4 * np.diff(offsets).max(initial=0), 6))
+    return windows.swept(lambda owners, found, on: sweeps.accumulate(kind, points, (offsets, owners), found, on, room))
 
 
-def _n_distinct(values: Floats, windows: Windows) -> Floats:
-    values, _, found = _without_missing(values, windows)
+def _slope(values: Floats, windows: Windows) -> Floats:
+    return _accumulated(sweeps.SLOPE, ordinal(windows.events.role("time")), windows, values) * YEAR
+
+
+def _slid(values: Floats, windows: Windows, with_middles: bool) -> tuple[Floats, Integers]:
     distinct, ranks = np.unique(values, return_inverse=True)
-    return kernels.slide(ranks, found, np.zeros(len(distinct), np.int64), np.zeros(0, np.int64))[0].astype(np.float64)
+    ranks[np.isnan(values)] = -1
+    counts, sums = np.zeros(len(distinct), np.int64), np.zeros(with_middles << len(distinct).bit_length(), np.int64)
+    return distinct, windows.swept(lambda _owners, found, on: sweeps.slide(ranks, found, on, counts, sums))
 
 
 def _median(values: Floats, windows: Windows) -> Floats:
-    values, _, found = _without_missing(values, windows)
-    distinct, ranks = np.unique(values, return_inverse=True)
-    counts, sums = np.zeros(len(distinct), np.int64), np.zeros(1 << len(distinct).bit_length(), np.int64)
-    sizes, lower, upper = kernels.slide(ranks, found, counts, sums)
+    distinct, (sizes, lower, upper) = _slid(values, windows, with_middles=True)
     distinct = np.append(distinct, np.nan)
     with np.errstate(invalid="ignore"):
         return np.where(sizes > 0, distinct[lower] / 2 + distinct[upper] / 2, np.nan)
 
 
 _OF_EVENTS: dict[str, Callable[[Windows], np.ndarray]] = {
-    "any": lambda windows: windows.found[1] > windows.found[0],
+    "any": lambda windows: windows.sizes > 0,
     "count": lambda windows: windows.sizes,
 }
 
 _OF_VALUES: dict[str, Callable[[Floats, Windows], Floats]] = {
-    "sum": partial(_accumulated, kernels.SUM),
-    "mean": partial(_accumulated, kernels.MEAN),
-    "sd": partial(_accumulated, kernels.SD),
-    "min": partial(_accumulated, kernels.MINIMUM),
-    "max": lambda values, windows: -_accumulated(kernels.MINIMUM, -values, windows),
+    "sum": partial(_accumulated, sweeps.SUM),
+    "mean": partial(_accumulated, sweeps.MEAN),
+    "sd": partial(_accumulated, sweeps.SD),
+    "min": partial(_accumulated, sweeps.MINIMUM),
+    "max": lambda values, windows: -_accumulated(sweeps.MINIMUM, -values, windows),
+    "slope": _slope,
     "median": _median,
-    "n_distinct": _n_distinct,
+    "n_distinct": lambda values, windows: _slid(values, windows, with_middles=False)[1][0].astype(np.float64),
 }

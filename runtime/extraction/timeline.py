@@ -6,16 +6,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...compiler.plan import DAY, Column, EventColumn, Events, Role, Type, Value
+from ...compiler.plan import DAY, Column, EventColumn, Events, EventValue, Role, Type
 from ..dataset import Floats, Integers, Texts
 from .codes import icd_versions
 from .findings import Finding
 from .kernels import deal
+from .listing import Versionless
 from .needs import Conditions
 from .scan import Selections
-from .scope import Scope
 from .times import comparable
-from .vectors import Vector, ordinal, run_starts, take, without_unused
+from .vectors import Vector, ordinal, run_starts, take
 
 
 @dataclass(frozen=True)
@@ -28,27 +28,25 @@ class ShardEvents:
 
 
 class Timeline:
-    def __init__(self, table: Events, events: ShardEvents, patients: int) -> None:
-        self.table, self.patients = table, patients
+    def __init__(self, table: Events, events: ShardEvents) -> None:
+        self.table = table
         time, *others = events.columns.values()
         times = comparable(ordinal(time), table.time.type, table.time.type)
-        order, self._repeats = _in_order(events.patient, [times, *others])
+        order, self._repeats = in_order(events.patient, [times, *others])
         self.patient, times = events.patient[order], times[order]
         self.times = np.where(np.isnan(times), -np.inf, times) if table.undated_are_static else times
         self.columns = {column: take(vector, order) for column, vector in events.columns.items()}
         self._by_code = _dealt(self.columns[table.code], events.selections) if table.code else {}
-        self._chosen: dict[tuple[Conditions, Conditions], Chosen] = {}
 
-    def meeting(self, on_code: Conditions, on_event: Conditions) -> "Chosen":
-        if (on_code, on_event) not in self._chosen:
-            if on_event:
-                wider = self.meeting(on_code, ())
-                positions = wider.positions[wider.all_true(on_event)]
-            else:
-                positions = self._by_code[on_code] if on_code else np.arange(len(self.patient))
-            offsets = offsets_of(self.patient.take(positions), self.patients)
-            self._chosen[on_code, on_event] = Chosen(self, positions, offsets)
-        return self._chosen[on_code, on_event]
+    def places(self, on_code: Conditions) -> Integers:
+        return self._by_code[on_code] if on_code else np.arange(len(self.patient))
+
+    def read(self, column: EventValue, places: Integers) -> Vector:
+        if isinstance(column, Versionless):
+            return np.full(len(places), float(self.table.system is None))
+        assert isinstance(column, Role | EventColumn)
+        stored = getattr(self.table, column.name) if isinstance(column, Role) else column.column
+        return take(self.columns[stored], places)
 
     def oddities(self, death: tuple[Floats, Type] | None) -> Counter[Finding]:
         table, times = self.table, ordinal(self.columns[self.table.time])
@@ -65,29 +63,6 @@ class Timeline:
         return found
 
 
-class Chosen(Scope):
-    """Some events of a timeline, in order, in one run for each of their owners."""
-
-    def __init__(self, source: "Timeline | Chosen", places: Integers, offsets: Integers) -> None:
-        super().__init__(len(places))
-        self.table: Events = source.table
-        self.columns: dict[Column, Vector] = source.columns
-        self.positions: Integers = source.positions[places] if isinstance(source, Chosen) else places
-        self.times: Floats = source.times.take(places)  # as windows compare them: undated is before every time
-        self.offsets = offsets
-
-    def compute(self, value: Value) -> Vector:
-        match value:
-            case Role():
-                return self.column(getattr(self.table, value.name))
-            case EventColumn():
-                return self.column(value.column)
-        return super().compute(value)
-
-    def column(self, column: Column) -> Vector:
-        return compact(take(self.columns[column], self.positions))
-
-
 def _dealt(codes: Vector, selections: Selections) -> dict[Conditions, Integers]:
     """The events of every selection."""
     if not selections.conditions:
@@ -101,17 +76,7 @@ def _dealt(codes: Vector, selections: Selections) -> dict[Conditions, Integers]:
     return dict(zip(selections.conditions, np.split(dealt, ends[:-1]), strict=True))
 
 
-def offsets_of(owners: Integers, size: int) -> Integers:
-    offsets = np.bincount(owners + 1, minlength=size + 1)
-    return np.cumsum(offsets, out=offsets)
-
-
-def compact(vector: Vector) -> Vector:
-    """So that work on the levels of a text never outgrows its rows."""
-    return without_unused(vector) if isinstance(vector, Texts) and len(vector.levels) > len(vector.codes) else vector
-
-
-def _in_order(patient: Integers, keys: Sequence[Vector]) -> tuple[Integers, int]:
+def in_order(patient: Integers, keys: Sequence[Vector]) -> tuple[Integers, int]:
     """The order by patient and then each key, missing first; and how many events repeat the one before in every key.
 
     Each key sorts only the events that are still tied.

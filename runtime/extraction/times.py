@@ -29,6 +29,14 @@ def not_later(times: Floats, own: Type, limits: Floats, other: Type) -> Mask:
     return comparable(times, own, other) <= comparable(limits, other, own)
 
 
+def edge_at(times: Floats, kind: Type, by_day: bool, after: bool) -> Floats:
+    """The earliest time of an event of that kind that is not before the times or, if `after`, is later."""
+    if by_day:
+        return day_of(times) + DAY * after
+    times = significant(times) if kind is Type.DURATION else times
+    return np.nextafter(times, np.inf) if after else times
+
+
 def months_of(times: Floats) -> Floats:
     """Whole months since January 1970."""
     return _converted(np.floor(times / DAY), "datetime64[D]", "datetime64[M]")

@@ -6,7 +6,7 @@ import statistics
 import numpy as np
 import polars as pl
 import pytest
-from prespec.runtime.extraction import kernels, rows
+from prespec.runtime.extraction import kernels, seeing, sweeps
 
 OFFSETS = np.array([0, 0, 1, 200, 200, 237])
 
@@ -33,10 +33,10 @@ def test_windows(swept):
 @pytest.mark.parametrize(
     ("kind", "summary", "fewest"),
     [
-        (kernels.SUM, math.fsum, 0),
-        (kernels.MEAN, statistics.mean, 1),
-        (kernels.SD, statistics.stdev, 2),
-        (kernels.MINIMUM, min, 1),
+        (sweeps.SUM, math.fsum, 0),
+        (sweeps.MEAN, statistics.mean, 1),
+        (sweeps.SD, statistics.stdev, 2),
+        (sweeps.MINIMUM, min, 1),
     ],
 )
 def test_summaries_keep_their_digits_beside_huge_values(swept, kind, summary, fewest):
@@ -44,14 +44,18 @@ def test_summaries_keep_their_digits_beside_huge_values(swept, kind, summary, fe
     values = 1e9 + np.random.default_rng(4).normal(0, 1e-3, OFFSETS[-1])
     values[[3, 90]] = 1e25, -1e25
     expected = [summary(values[events].tolist()) if len(events) >= fewest else math.nan for events in inside]
-    results = kernels.accumulate(kind, values, OFFSETS, owners, found, np.empty((800, 4)))
+    results = sweeps.accumulate(kind, (values, values), (OFFSETS, owners), found, all_on(found), np.empty((800, 6)))
     assert results == pytest.approx(expected, rel=1e-13, nan_ok=True)
+
+
+def all_on(found):
+    return np.ones(OFFSETS[-1], bool), np.zeros(0, np.int64), np.zeros_like(found)
 
 
 def test_distinct_and_middle_ranks(swept):
     _, found, inside = swept
     ranks = np.random.default_rng(5).integers(0, 15, OFFSETS[-1])
-    results = kernels.slide(ranks, found, np.zeros(15, np.int64), np.zeros(16, np.int64))
+    results = sweeps.slide(ranks, found, all_on(found), np.zeros(15, np.int64), np.zeros(16, np.int64))
     assert results.T.tolist() == [
         [len(set(seen)), statistics.median_low(seen), statistics.median_high(seen)] if seen else [0, 0, 0]
         for seen in (ranks[events].tolist() for events in inside)
@@ -60,7 +64,7 @@ def test_distinct_and_middle_ranks(swept):
 
 @pytest.mark.parametrize("pairs_at_once", [2, 1000])
 def test_events_as_each_row_sees_them(extracted, monkeypatch, pairs_at_once):
-    monkeypatch.setattr(rows, "PAIRS_AT_ONCE", pairs_at_once)
+    monkeypatch.setattr(seeing, "PAIRS_AT_ONCE", pairs_at_once)
     study = """
     data {
       patients = table("patients", id = "id", usual = number)
