@@ -184,6 +184,7 @@ def _column(column: Column, english: English) -> str:
 def _reading(column: Column) -> str:
     notes = [
         f"in units of {seconds_as_length(column.unit)}" if column.unit else "",
+        "where anything but a number counts as missing" if column.text_is_missing else "",
         f"written as {quoted(column.format)}" if column.format else "",
         f"{listing(map(quoted, column.na), 'or')} meaning missing" if column.na else "",
         f"known from the record's {'end' if column.known == 'end' else 'start'}" if column.known else "",

@@ -74,11 +74,13 @@ def number_(
     column: Words | None = None,
     *,
     format: Marks | None = None,
+    text: Annotated[str, choice("stop", "missing")] = "stop",
     na: Sentinels = (),
     known: Known | None = None,
 ) -> Declared:
-    """A column of numbers. `format` tells the decimal mark where a value such as 1,234 leaves it open."""
-    return _declared(Type.NUMBER, column, na, known, format=format)
+    """A column of numbers. `format` tells the decimal mark where a value such as 1,234 leaves it open. For a column
+    that also holds words, `text = "missing"` reads those as missing, and so also results such as `<0.5`."""
+    return _declared(Type.NUMBER, column, na, known, format=format, text_is_missing=text == "missing")
 
 
 @function()

@@ -35,6 +35,7 @@ class Column(Node):
     format: str | None = None  # strftime, for dates that are ambiguous
     unit: float | None = None  # seconds per unit of a duration
     na: tuple[str, ...] = ()  # the site's own spellings of "missing"
+    text_is_missing: bool = False  # in a column of numbers
     verbatim: bool = False  # an id or a code: "NA", "NULL" and "NaN" are values
     known: Literal["time", "end"] | None = None  # of an event's column beyond the roles; None: the study does not say
 

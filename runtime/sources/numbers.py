@@ -75,7 +75,11 @@ def _from_text(cells: pa.Array, column: Column, witness: Witness, semicolons: bo
 
 
 def _parse(text: pl.Series, column: Column, witness: Witness, semicolons: bool) -> pl.Series:
-    refuse_any(~text.str.contains(f"{_valid('.')}|{_valid(',')}"), "is not a number", NA_HINT)
+    words = ~text.str.contains(f"{_valid('.')}|{_valid(',')}")
+    if column.text_is_missing:
+        text = blanked(text, words)
+    else:
+        refuse_any(words, "is not a number", NA_HINT, 'or, for all such values, declare it as number(text = "missing")')
     mark = _mark(column, witness, semicolons) if text.str.contains("[.,]").any() else "."
     ambiguous = "is ambiguous: its mark may be a decimal one, or separate thousands"
     if mark is None:

@@ -62,7 +62,8 @@ def test_synthea(tmp_path):
     features = """age = age(birth)
         diabetic = any(ongoing(conditions)[description in words("diabetes")])
         spent = sum(encounters[time <= index]$cost)
-        smoking = last(observations[codes("72166-2"), time <= index])$value"""
+        smoking = last(observations[codes("72166-2"), time <= index])$answer
+        height = max(observations[time <= index]$value)"""
     assert extracted(
         study("synthea", features),
         tmp_path,
@@ -73,7 +74,7 @@ def test_synthea(tmp_path):
         " | 2019-12-30T09:00:00Z,2020-01-05T09:00:00Z,a,2,9000",
         observations="DATE,PATIENT,CODE,VALUE | 2019-01-01T09:00:00Z,a,72166-2,Never smoked"
         " | 2019-01-01T09:00:00Z,a,8302-2,170.2",
-    ) == [["a", 59, True, 80.5, "Never smoked"], ["b", 50, False, 0, None]]
+    ) == [["a", 59, True, 80.5, "Never smoked", 170.2], ["b", 50, False, 0, None, None]]
 
 
 @pytest.mark.parametrize("column", ["healthcare_expenses", "last(medications[time <= index])$dispenses"])
