@@ -29,7 +29,7 @@ def execute(context: Context, data: "Data | None", folder: Path) -> report.Writt
     root = root_of(plan, data)
     with manifest.timing("extraction"):
         extracted = extract(context, root, _values_needed(plan), folder / "private")
-        extracted.notices[:0] = empty_lists(plan, root, extracted.texts)  # the first screen shows only a few
+        extracted.notices[:0] = empty_lists(plan, extracted)  # the first screen shows only a few
     validated = None
     if plan.models:
         from .validation import validate

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from ..compiler.plan import Column, Events, Plan, Table
+from ..compiler.plan import Codes, Column, Concepts, Events, Plan, Table
 from .dataset import Dataset, Mask
 from .notices import Notice
 
@@ -24,6 +24,7 @@ class Extracted:
     synthetic: bool  # nothing but the built-in health system was read
     notices: list[Notice]
     texts: dict[tuple[Table | Events, Column], tuple[str, ...]] = field(default_factory=dict)  # of each column read
+    descendants: dict[Concepts, Codes] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

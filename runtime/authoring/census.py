@@ -7,6 +7,7 @@ import polars as pl
 
 from ...compiler.plan import Column, Events, Table, Type, Value, in_hash_order
 from ..context import Context
+from ..extraction.codes import Descendants
 from ..extraction.reading import Arrays, entries_of, floats_of, read_pieces
 from ..extraction.scope import Scope
 from ..extraction.vectors import Vector, texts_of
@@ -20,8 +21,8 @@ _PIECES_PER_MERGE = 16
 class PieceOfEvents(Scope):
     """For conditions that read nothing but the event."""
 
-    def __init__(self, table: Events, arrays: Arrays) -> None:
-        super().__init__(len(arrays[table.id]))
+    def __init__(self, table: Events, arrays: Arrays, descendants: Descendants) -> None:
+        super().__init__(len(arrays[table.id]), descendants)
         self.table, self.arrays = table, arrays
 
     def compute(self, value: Value) -> Vector:

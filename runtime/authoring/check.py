@@ -13,7 +13,7 @@ from ..notices import Notice
 from ..report import Policy, Table, attrition_table, policy_for, quality_table, release, release_notice
 from ..sources import Root
 from .units import mixed_units
-from .unmatched import unmatched
+from .unmatched import descendants_of, unmatched
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,8 @@ class Checked:
 
 def check_data(context: Context, root: Root, wanted: Iterable[Value]) -> Checked:
     policy = policy_for(context.plan, root.synthetic)
-    warnings = unmatched(context, root, policy) + mixed_units(context, root, policy)
+    descendants = descendants_of(context, root)
+    warnings = unmatched(context, root, descendants, policy) + mixed_units(context, root, descendants, policy)
     tables: dict[str, Table] = {}
     errors: list[Notice] = []
     try:

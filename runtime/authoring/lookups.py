@@ -66,7 +66,7 @@ def lookups_of(plan: Plan) -> list[Lookup]:
 
 def _lookups(roots: Iterable[Node]) -> Iterator[Lookup]:
     seen: set[tuple[Node, Stream | None]] = set()
-    waiting: list[tuple[Node, Stream | None]] = [(root, None) for root in roots][::-1]
+    waiting: list[tuple[Node, Stream | None]] = [(root, None) for root in reversed(list(roots))]
     while waiting:
         if (entry := waiting.pop()) in seen:
             continue

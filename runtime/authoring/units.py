@@ -28,6 +28,8 @@ from ...compiler.plan import (
 )
 from ..context import Context
 from ..dataset import Floats, Integers
+from ..extraction.codes import Descendants
+from ..extraction.needs import conjuncts
 from ..extraction.reading import Arrays, floats_of, read_pieces
 from ..extraction.scope import DistinctCodes
 from ..notices import Notice
@@ -93,14 +95,14 @@ def two_clusters(values: Floats, counts: Integers) -> Clusters | None:
     return Clusters(float(np.exp(low[best])), float(np.exp(high[best])))
 
 
-def mixed_units(context: Context, root: Root, policy: Policy) -> list[Notice]:
+def mixed_units(context: Context, root: Root, descendants: Descendants, policy: Policy) -> list[Notice]:
     readings, notices = _readings(context.plan), []
     for table in dict.fromkeys(reading.table for reading in readings):
         ours = [reading for reading in readings if reading.table == table]
-        frames = _tallies(context, root, table, ours)
+        frames = _tallies(context, root, descendants, table, ours)
         for reading, counts, patients in zip(ours, frames[::2], frames[1::2], strict=False):
             place = f"Column `{reading.column.header}` of `{title_of(context.plan, table)}`"
-            notices += _judged(place, readings[reading], counts, patients, policy)
+            notices += _judged(place, readings[reading], counts, patients, descendants, policy)
     return notices
 
 
@@ -108,7 +110,7 @@ def _readings(plan: Plan) -> dict[Reading, list[Selection]]:
     readings: dict[Reading, list[Selection]] = {}
     for stream, value, by_member in _uses(plan):
         for table, written in tables_under(stream):
-            conditions = [part for condition in written for part in _conjuncts(condition)]
+            conditions = [part for condition in written for part in conjuncts(condition)]
             summarised = _numbers_in(value, table) if value else []
             tested = [column for condition in conditions for column in _numbers_in(condition, table)]
             for column in dict.fromkeys(summarised + tested):
@@ -132,12 +134,6 @@ def _uses(plan: Plan) -> Iterator[tuple[Stream, Value | None, bool]]:
                 yield from ((child, None, False) for child in node.children if isinstance(child, Stream))
 
 
-def _conjuncts(condition: Value) -> list[Value]:
-    if isinstance(condition, Call) and condition.function == "and":
-        return [part for argument in condition.arguments for part in _conjuncts(argument)]
-    return [condition]
-
-
 def _numbers_in(value: Value, table: Events) -> list[Column]:
     """The numbers that a value takes as they are: not in a choice, nor beside a text, which may be their unit."""
 
@@ -159,13 +155,15 @@ def _is_computed(node: Node) -> bool:
     return isinstance(node, Call | Matches | Factor | Constant)
 
 
-def _tallies(context: Context, root: Root, table: Events, readings: list[Reading]) -> list[pl.DataFrame]:
+def _tallies(
+    context: Context, root: Root, descendants: Descendants, table: Events, readings: list[Reading]
+) -> list[pl.DataFrame]:
     """For each reading, how often each code has each value, and then some of the patients who have them."""
     tested = [column for r in readings for condition in r.conditions for column in _columns_in(condition, table)]
     columns = in_hash_order([*(r.column for r in readings), *tested, *filter(None, [table.code])])
 
     def tally(arrays: Arrays) -> list[pl.DataFrame]:
-        piece, frames = PieceOfEvents(table, arrays), []
+        piece, frames = PieceOfEvents(table, arrays, descendants), []
         code = texts_in(arrays, table.code) if table.code else pl.lit(None, pl.String)
         owners = pl.DataFrame({"patient": patients_of(table, arrays)}).with_columns(
             code=code, count=pl.lit(1, pl.Int64)
@@ -191,11 +189,16 @@ def _witnesses(events: pl.DataFrame) -> pl.DataFrame:
 
 
 def _judged(
-    place: str, selections: list[Selection], counts: pl.DataFrame, patients: pl.DataFrame, policy: Policy
+    place: str,
+    selections: list[Selection],
+    counts: pl.DataFrame,
+    patients: pl.DataFrame,
+    descendants: Descendants,
+    policy: Policy,
 ) -> Iterator[Notice]:
     by_code = {code: frame for (code,), frame in counts.partition_by("code", as_dict=True).items()}
     levels = tuple(sorted(code for code in by_code if code is not None))
-    codes = DistinctCodes(levels)
+    codes = DistinctCodes(levels, descendants)
     found: dict[tuple[str | None, ...], Notice | None] = {}
 
     def judge(group: tuple[str | None, ...]) -> Notice | None:

@@ -1,7 +1,7 @@
 """Codes and texts that a study looks for and the data never hold."""
 
 import difflib
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
@@ -9,31 +9,37 @@ import numpy as np
 from ...compiler.plan import CodeList, Codes, Column, Concepts, Events, Plan, Table, walk
 from ..context import Context
 from ..dataset import Texts
-from ..extraction.codes import matches
+from ..extraction.codes import Descendants, matches
+from ..extraction.concepts import read_descendants
 from ..extraction.functions import apply
 from ..notices import Notice
 from ..report import Policy
+from ..results import Extracted
 from ..sources import Root
 from .census import common_texts
-from .lookups import Lookup, Origin, lookups_of, title_of
+from .lookups import Lookup, Origin, lookups_of, roots_of, title_of
 
 MOST_NAMED = 8  # of one list's codes
 
-Held = Mapping[tuple[Table | Events, Column], Sequence[str]]
 
-
-def empty_lists(plan: Plan, root: Root, held: Held) -> list[Notice]:
+def empty_lists(plan: Plan, extracted: Extracted) -> list[Notice]:
     """The lists that match nothing at all, among the texts that a run has read anyway."""
-    notices = []
+    notices, held = [], extracted.texts
     for lookup in lookups_of(plan):
         if all((origin.table, origin.column) in held for origin in lookup.origins):
             found = (_respelt(origin, held[origin.table, origin.column]) for origin in lookup.origins)
-            if not any(_matches_any(root, lookup.codes, texts) for texts in found):
+            if not any(_matches_any(extracted.descendants, lookup.codes, texts) for texts in found):
                 notices.append(_nothing_matches(plan, lookup))
     return notices
 
 
-def unmatched(context: Context, root: Root, policy: Policy) -> list[Notice]:
+def descendants_of(context: Context, root: Root) -> Descendants:
+    """Of each list of concepts, and of each concept in one."""
+    lists = {node for node in walk(roots_of(context.plan)) if isinstance(node, Concepts)}
+    return read_descendants(context, root, lists | {Concepts(ancestors=(top,)) for c in lists for top in c.ancestors})
+
+
+def unmatched(context: Context, root: Root, descendants: Descendants, policy: Policy) -> list[Notice]:
     """Lists that match nothing at all come first, then the idle codes of the others."""
     plan, lookups = context.plan, lookups_of(context.plan)
     columns: dict[Table | Events, set[Column]] = {}
@@ -51,8 +57,8 @@ def unmatched(context: Context, root: Root, policy: Policy) -> list[Notice]:
     for lookup in lookups:
         texts, common = contents(lookup.origins)
         singles = [] if lookup.shipped else _singles(lookup.codes)
-        idle = [single for single in singles if not _matches_any(root, single, texts)]
-        if not _matches_any(root, lookup.codes, texts):
+        idle = [single for single in singles if not _matches_any(descendants, single, texts)]
+        if not _matches_any(descendants, lookup.codes, texts):
             whole.append(_with_nearest(_nothing_matches(plan, lookup), idle, common))
         elif idle:
             partial.append(_with_nearest(_some_match(plan, lookup, idle, len(singles)), idle, common))
@@ -85,8 +91,8 @@ def _patients_by_text(
     return patients
 
 
-def _matches_any(root: Root, codes: CodeList, texts: Texts) -> bool:
-    return bool((matches(texts, codes, None) == 1).any())
+def _matches_any(descendants: Descendants, codes: CodeList, texts: Texts) -> bool:
+    return bool((matches(texts, codes, None, descendants) == 1).any())
 
 
 def _singles(codes: CodeList) -> list[Codes | Concepts]:

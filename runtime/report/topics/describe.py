@@ -50,6 +50,7 @@ def categories_of(dataset: Dataset, node: Value | Outcome, most: int = MOST_LEVE
     column = dataset.values[node]
     if isinstance(column, Texts):
         return _text_categories(node, column, most)
+    column = dataset.numbers(node)
     if node.type is Type.FLAG:
         return _flag_categories(column, ["false", "true"])
     distinct, codes = np.unique(in_unit(column, node.type), return_inverse=True)

@@ -144,3 +144,27 @@ def test_a_root_replaces_the_studys_and_a_stop_is_status_1(prespec, site, tmp_pa
     (tmp_path / "s.study").write_text(HEAD + "models { m = logistic(ill ~ bmi) }")
     done = prespec("check", *line.split())
     assert done.status == 1 and "Events per parameter" in done.out and "missing values of `bmi`" in done.err
+
+
+def test_a_code_of_merged_tables_need_be_in_only_one(site):
+    [warning] = warnings(site, 'any((dx | labs)[codes("I10", "urea", "zinc"), time <= index])')
+    assert warning.startswith("1 of the 3 codes") and "`dx`" in warning and "`labs`" in warning
+
+
+def test_words_and_prefixes_are_judged_too(site):
+    [warning] = warnings(site, 'any(labs[words("sodium", "creatinin") | starts("ur", "zi"), time <= index])')
+    assert warning.startswith("2 of the 4 codes") and 'The nearest to "creatinin" is "creatinine"' in warning
+
+
+def test_a_shipped_score_is_judged_as_one_list(site):
+    assert warnings(site, "charlson(dx[time <= index])") == []
+    [warning] = warnings(site, "charlson(labs[time <= index])")
+    assert warning.startswith("THE WHOLE LIST `charlson`")
+
+
+def test_a_concept_matches_through_its_descendants(site):
+    (site / "dx.csv").write_text("id,date,code\n1,2020-01-01,11\n")
+    (site / "concept_ancestor.csv").write_text("ancestor_concept_id,descendant_concept_id\n1,11\n2,22\n")
+    assert warnings(site, "any(dx[concepts(1, 2, descendants = true), time <= index])") == [
+        '1 of the 2 codes of a list matches nothing in column `code` of `dx`: "2".'
+    ]

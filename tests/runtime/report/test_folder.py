@@ -90,3 +90,14 @@ def test_a_study_with_no_model_does_not_import_matplotlib(tmp_path):
     )
     subprocess.run([sys.executable, "-c", script, tmp_path], cwd=Path(support.__file__).parent, check=True)
     assert "Data extraction" in (tmp_path / "report.html").read_text()
+
+
+def test_a_waiver_stands_beside_the_figures_that_it_affects(tmp_path):
+    waiver = Waiver(kind="lookahead", names=("x",), subjects=(), reason="As published")
+    page = page_of(tmp_path, waivers=(waiver,))
+
+    def section(key):
+        return page.partition(f'id="{key}"')[2].partition("</section>")[0]
+
+    assert "As published" in section("characteristics")
+    assert "Flow of patients" in section("flow") and "As published" not in section("flow")
