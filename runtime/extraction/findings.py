@@ -5,7 +5,8 @@ from enum import StrEnum
 
 import polars as pl
 
-from ...compiler.plan import Events, Table
+from ...compiler.english import English
+from ...compiler.plan import Events, Plan, Table, Value
 from ..notices import Notice
 
 
@@ -29,7 +30,7 @@ Findings = dict[Table | Events, Counter[Finding]]
 _WARNINGS = {
     Finding.UNKNOWN_PATIENT: "Rows of `{table}` left out because they belong to no known patient: {rows}.",
     Finding.NO_TIME: "Rows of `{table}` left out because they have no time: {rows}.",
-    Finding.NEVER_ENTERED: "Rows of `{table}` that no predictor or rule sees because they have no time of entry: {rows}.",
+    Finding.NEVER_ENTERED: "Rows of `{table}` hidden from predictors and rules, with no time of entry: {rows}.",
     Finding.NO_VERSION: "Rows of `{table}` that match no ICD list because their version is neither 9 nor 10: {rows}.",
 }
 
@@ -43,6 +44,16 @@ def quality_table(findings: Findings, names: dict[Table | Events, str]) -> pl.Da
         if findings[table][finding] or finding is Finding.READ
     ]
     return pl.DataFrame(rows, {"table": pl.String, "finding": pl.String, "rows": pl.Int64}, orient="row")
+
+
+def undefined_notices(plan: Plan, undefined: Counter[Value]) -> list[Notice]:
+    text = "Rows in which {name} is missing because its arithmetic has no result, as with log(-1) or 0 / 0: {rows}."
+    named = {
+        f"`{name}`" if (name := plan.name_of(value)) else English(plan).describe(value): rows
+        for value, rows in undefined.items()
+        if rows
+    }
+    return [Notice(text, {"name": name}, {"rows": rows}) for name, rows in sorted(named.items())]
 
 
 def notices_of(quality: pl.DataFrame) -> list[Notice]:

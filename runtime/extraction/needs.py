@@ -149,7 +149,7 @@ def arranged(stream: Stream) -> Filter:
     Episodes and `preceding` are left as they are, since their summaries name them.
     """
     whole = stream if isinstance(stream, Filter) else Filter(stream=stream)
-    conditions = [part for written in whole.conditions for part in _conjuncts(written)]
+    conditions = [part for written in whole.conditions for part in conjuncts(written)]
     source, window = whole.stream, Filter(stream=whole.stream)
     if isinstance(source, Merge | Distinct):
         parts = [arranged(_narrowed(part, conditions)) for part, _ in beneath(source)]
@@ -175,19 +175,19 @@ def _narrowed(part: Stream, conditions: Iterable[Value]) -> Stream:
 
 
 def on_code(stream: Stream) -> Conditions:
-    """The conditions that a stream sets on the table right beneath it, and that can be judged once per distinct code."""
+    """The conditions that a stream sets on the table right beneath it and that read only the code."""
     if not isinstance(stream, Filter):
         return ()
     table = stream.stream
     if not isinstance(table, Events) or not table.code or table.code.known == "end":
         return ()
-    conditions = (part for written in stream.conditions for part in _conjuncts(written))
+    conditions = (part for written in stream.conditions for part in conjuncts(written))
     return in_hash_order(found for condition in conditions for found in _of_code_alone(condition, bool(table.system)))
 
 
-def _conjuncts(condition: Value) -> list[Value]:
+def conjuncts(condition: Value) -> list[Value]:
     if isinstance(condition, Call) and condition.function == "and":
-        return [part for argument in condition.arguments for part in _conjuncts(argument)]
+        return [part for argument in condition.arguments for part in conjuncts(argument)]
     return [condition]
 
 

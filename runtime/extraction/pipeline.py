@@ -33,7 +33,7 @@ from .census import depends_on_rows, is_of_codes, keys_of_codes, keys_seen, memb
 from .codes import Descendants
 from .concepts import Ancestry, read_descendants
 from .families import Census
-from .findings import Finding, Findings, notices_of, quality_table
+from .findings import Finding, Findings, notices_of, quality_table, undefined_notices
 from .indexes import require_few_rows, row_counts
 from .members import Key, Lineage, Members
 from .needs import Needs, needs_of, read_by
@@ -123,7 +123,9 @@ def extract(
         for table, found in part.findings.items():
             tables.findings[table].update(found)
     quality = quality_table(tables.findings, {t: plan.name_of(t) or t.source.name for t in tables.findings})
-    inputs, notices = dict(root.inputs), notices_of(quality)
+    inputs = dict(root.inputs)
+    undefined = sum((part.undefined for part in parts), Counter[Value]())
+    notices = [*notices_of(quality), *undefined_notices(plan, undefined)]
     return Extracted(dataset, attrition, quality, inputs, root.synthetic, notices, tables.texts(), tables.descendants)
 
 

@@ -220,7 +220,7 @@ def _ended(table: Events, events: Listing, seen: Type) -> Floats:
 
 
 def _come(times: Floats, kind: Type, seen: Type) -> Floats:
-    """The first time of a row at which each has come. What is dated on the day of a datetime may come later that day."""
+    """The first time of a row at which each has come. What is dated on the day of a datetime may come later."""
     come = times + DAY if kind is Type.DATE and seen is Type.DATETIME else comparable(times, kind, seen)
     return np.where(np.isnan(come), np.inf, come)
 

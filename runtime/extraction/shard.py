@@ -18,6 +18,7 @@ from .rows import RowData, Rows
 from .runs import Runs
 from .seeing import Streams
 from .timeline import ShardEvents, Timeline
+from .undefined import count_undefined
 from .vectors import Vector
 
 
@@ -59,6 +60,7 @@ class Swept:
     outcomes: dict[Outcome, Flags | Times]
     attrition: Integers  # per step: patients, rows, rows decided by a missing value
     findings: Findings
+    undefined: Counter[Value]  # rows whose arithmetic has no result
 
 
 def patients_of(shard: Shard) -> Rows:
@@ -83,7 +85,8 @@ def sweep(request: Request, shard: Shard, census: Census) -> Swept:
     outcomes = {o: observe(o, rows, cohort.index.type if cohort.index else None) for o in request.outcomes}
     for table, disputed in rows.disputed.items():
         findings[table] += Counter({Finding.DISPUTED: int(disputed.sum())})
-    return Swept(rows.patient, rows.index, values, outcomes, np.array(attrition), findings)
+    undefined = Counter({value: count_undefined(rows, value) for value in request.values if not value.families})
+    return Swept(rows.patient, rows.index, values, outcomes, np.array(attrition), findings, undefined)
 
 
 def eligible(cohort: Cohort, rows: Rows) -> tuple[Rows, list[tuple[int, int, int]]]:
