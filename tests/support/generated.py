@@ -6,7 +6,6 @@ from random import Random
 
 from generated_data import Clock, data_block, timelines
 from generated_expressions import expression, templates_for
-from hypothesis import strategies as st
 from prespec.compiler import StudyError, compile_text
 
 CLOCKS = {
@@ -27,18 +26,21 @@ WAIVERS = {"allow lookahead": "(features)", "allow future_selection": "()"}
 class Example:
     text: str
     clock: Clock
-    seed: int  # of the timelines
+    seed: int
 
-    def tables(self):
-        return timelines(Random(self.seed), self.clock)
+    def tables(self, **options):
+        return timelines(Random(self.seed), self.clock, **options)
 
 
-@st.composite
-def examples(draw, clocks):
-    # Hypothesis chooses only the seed: left to make each choice, it gives about half as many distinct expressions.
-    random = draw(st.randoms(use_true_random=True))
-    clock = random.choice(clocks)
-    return Example(study_text(random, clock), clock, random.getrandbits(32))
+def clock_for(seed):
+    """Each group of clocks in turn, and within it each clock."""
+    turn, group = divmod(seed, len(CLOCKS))
+    clocks = list(CLOCKS.values())[group]
+    return clocks[turn % len(clocks)]
+
+
+def example(seed):
+    return Example(study_text(Random(seed), clock_for(seed)), clock_for(seed), seed)
 
 
 def study_text(random, clock):
@@ -61,15 +63,19 @@ def study_text(random, clock):
         "features": [f"feature_{n} = {any_('feature')}" for n in range(8)],
         "outcomes": [f"outcome_{n} = {any_('outcome')}" for n in range(3)],
     }
-    written = [f"{name} {{\n  " + "\n  ".join(lines) + "\n}" for name, lines in blocks.items()]
     data = data_block(clock, undated=sometimes(0.3), listed=not sometimes(0.2), versioned=sometimes(0.3))
+    return written_out(blocks, data)
+
+
+def written_out(blocks, data):
+    written = [f"{name} {{\n  " + "\n  ".join(lines) + "\n}" for name, lines in blocks.items()]
     return "\n".join([data, *written])
 
 
-def compile_with_waivers(text):
+def compile_with_waivers(text, folder=Path()):
     """A waiver that permits nothing is an error, so only those that the compiler asks for are added."""
     try:
-        return compile_text(text, folder=Path())
+        return compile_text(text, folder=folder)
     except StudyError as error:
         asked = [f'{waiver}{names} because "Generated."' for waiver, names in WAIVERS.items() if waiver in str(error)]
-    return compile_text("\n".join([text, *asked]), folder=Path())
+    return compile_text("\n".join([text, *asked]), folder=folder)

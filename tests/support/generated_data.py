@@ -20,6 +20,18 @@ BIRTHS = [date(1960, 2, 29), date(1969, 12, 31), date(2000, 2, 29), date(2002, 3
 CODES = ["E10", "E11.9", "e119", "E14.9", "E15", "I50", "I50.0", "I5", "250.00", "250.01", "E11 9", "NA", None]
 VALUES = [-1.5, 0.0, 1.0, 1.0, 2.5, 4.0, 1024.25, None, None]  # exact in binary, so that a sum has one right answer
 DTYPES = {"date": pl.Date, "datetime": pl.Datetime("us"), "duration": pl.Float64}
+LABELS = [
+    "Metformin 500mg",
+    "METFORMIN/insulin",
+    "metformine",
+    "Insulin glargine",
+    "pre-insulin",
+    "LAB//Na",
+    "lab//K",
+    None,
+]
+CONCEPTS = ["1", "2", "3", "4", "5", None]
+LINEAGE = [(1, 1), (2, 2), (3, 3), (4, 4), (1, 2), (1, 3), (2, 3), (4, 3)]  # ancestor and descendant
 PATIENTS = 24
 
 
@@ -48,23 +60,25 @@ def data_block(clock, *, undated, listed, versioned):
     smokes = flag, entered = {declare("patients", "entered")}, left = {declare("patients", "left")},
     died = {declare("stays", "died")})
   notes = events("notes", id = "id", time = {declare("notes", "time")}, code = "code", value = "value",
-    kind = text, dose = number, urgent = flag{', undated = "static"' if undated else ""})
+    kind = text, dose = number, urgent = flag, label = text, concept = text{', undated = "static"' if undated else ""})
+  reports = events("reports", id = "id", time = {declare("notes", "time")}, known = {declare("patients", "filed")},
+    code = "code", value = "value", kind = text, dose = number, urgent = flag)
   stays = events("stays", id = "id", time = {declare("stays", "time")}, end = {declare("stays", "end")},
     code = "code", value = "value", kind = text(known = "time"), dose = number(known = "end"),
     urgent = flag(known = "end"){', system = text("version")' if versioned else ""})
 }}"""
 
 
-def timelines(random, clock):
+def timelines(random, clock, patients=PATIENTS):
     """Tables as lists of dicts. The last patient has events, but is not in the table of patients."""
-    tables = {"patients": [], "notes": [], "stays": []}
-    for number in range(PATIENTS + 1):
+    tables = {"patients": [], "notes": [], "reports": [], "stays": []}
+    for number in range(patients + 1):
         id_ = f"p{number}"
-        if number < PATIENTS:
+        if number < patients:
             tables["patients"].append(_patient(random, clock, id_))
-        for name in ("notes", "stays"):
+        for name, kind in (("notes", clock.notes), ("reports", clock.notes), ("stays", clock.stays)):
             # A few times of the patient's own make ties common.
-            times = [_time(random, getattr(clock, name), missing=0.06) for _ in range(random.choice([2, 5, 9]))]
+            times = [_time(random, kind, missing=0.06) for _ in range(random.choice([2, 5, 9]))]
             for _ in range(random.choice([0, 1, 4, 9, 14] if number else [6])):
                 tables[name].append(_event(random, id_, random.choice(times)))
     entered = {patient["id"]: patient["entered"] for patient in tables["patients"]}
@@ -72,16 +86,24 @@ def timelines(random, clock):
         on_entry = random.random() < 0.3
         stay["end"] = _as(clock.stays, entered.get(stay["id"])) if on_entry else _time(random, clock.stays, missing=0.2)
         stay["version"] = random.choice(["9", "10", "10"])
+    for note in tables["notes"]:
+        note |= {"label": random.choice(LABELS), "concept": random.choice(CONCEPTS)}
+    for report in tables["reports"]:
+        at_once = random.random() < 0.4
+        report["filed"] = _as(clock.patients, report["time"]) if at_once else _time(random, clock.patients, missing=0.1)
+    tables["concept_ancestor"] = [{"ancestor_concept_id": a, "descendant_concept_id": d} for a, d in LINEAGE]
     return tables
 
 
 def as_frames(random, clock, tables):
     """The same tables with their rows shuffled."""
-    times = {name: DTYPES[getattr(clock, name)] for name in tables}
+    times = {name: DTYPES[getattr(clock, name)] for name in ("patients", "notes", "stays")}
     types = {"value": pl.Float64, "dose": pl.Float64, "code": pl.String, "kind": pl.String, "urgent": pl.Boolean}
     schemas = {
         "patients": {"entered": times["patients"], "left": times["patients"], "died": times["stays"]},
         "notes": types | {"time": times["notes"]},
+        "reports": types | {"time": times["notes"], "filed": times["patients"]},
+        "concept_ancestor": {},
         "stays": types | {"time": times["stays"], "end": times["stays"]},
     }
     return {

@@ -1,23 +1,28 @@
-"""Values and streams for one patient at one index, by reading every event every time."""
+"""Values for one patient at one index."""
 
+import itertools
 import math
 import statistics
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
+from fractions import Fraction
 
-from naive_values import apply, as_seconds, day_of, in_list, present, spelt
+from naive_streams import cell, events_of
+from naive_values import apply, in_list, present, spelt
 from prespec.compiler.plan import (
+    YEAR,
+    Ancestors,
     Call,
     Constant,
     EventColumn,
-    Events,
     Factor,
-    Filter,
     Index,
     Matches,
+    Merged,
     PatientColumn,
     Reduce,
     Role,
-    Type,
+    Shorthand,
+    Summary,
 )
 
 SUMMARIES = {
@@ -31,32 +36,35 @@ SUMMARIES = {
 }
 
 
-def cell(record, column):
-    value = record[column.header]
-    if value is None or column.type in (Type.TEXT, Type.FLAG):
-        return value
-    if column.type.is_calendar:
-        return day_of(as_seconds(value)) if column.type is Type.DATE else as_seconds(value)
-    return value * (column.unit or 1.0)
-
-
 @dataclass(frozen=True)
-class Event:
-    roles: dict  # by name; an undated event's `time` is None
-    record: dict
-    ended: bool = True  # False where it is seen before its end
+class Members:
+    """A family at one row."""
 
-    @property
-    def position(self):
-        return -math.inf if self.roles["time"] is None else self.roles["time"]
+    values: dict  # by name, for the members that have an event
+    otherwise: object
+
+    def __getitem__(self, name):
+        return self.values.get(name, self.otherwise)
 
 
 @dataclass(frozen=True)
 class Row:
     records: dict  # this patient's rows of each table, as dicts
     index: float | None = None
+    _streams: dict = field(default_factory=dict)
 
-    def value(self, node, event=None):
+    def events(self, stream):
+        if stream not in self._streams:
+            self._streams[stream] = events_of(self, stream)
+        return self._streams[stream]
+
+    def feature(self, node):
+        if not node.families:
+            return self.value(node)
+        names = {name for part in node.families for e in self.events(part.stream) for name in self._members(part, e)}
+        return Members({name: self.value(node, member=name) for name in names}, self.value(node))
+
+    def value(self, node, event=None, member=None):
         match node:
             case Constant():
                 return node.value
@@ -69,81 +77,66 @@ class Row:
                 return event.roles.get(node.name)
             case EventColumn():
                 return None if node.column.known == "end" and not event.ended else cell(event.record, node.column)
+            case Merged():
+                number, original = event.branch
+                return self.value(node.branches[number], original)
+            case Summary():
+                return self._reduce(node.function, node.value, event.summarises[node.over])
+            case Shorthand():
+                return self.value(node.value, event, member)
             case Call():
-                return apply(node, [self.value(argument, event) for argument in node.arguments])
+                return apply(node, [self.value(argument, event, member) for argument in node.arguments])
             case Matches():
                 code = self.value(node.value, event)
                 system = node.system and self.value(node.system, event)
-                return None if code is None else in_list(code, node.codes, system)
+                return None if code is None else in_list(code, node.codes, system, self._ancestors(code))
             case Factor():
                 value = self.value(node.value, event)
                 return None if value is None else spelt(value)
             case Reduce():
-                return self._reduce(node, self.events(node.stream))
+                events = [e for e in self.events(node.stream) if not node.by or member in self._members(node, e)]
+                return self._reduce(node.function, node.value, events, node.average_ties)
         raise NotImplementedError(type(node))
 
-    def events(self, stream, seen_at=None):
-        """`seen_at` is the node of the time at which the tables are read, if not as they finally stand."""
-        match stream:
-            case Events():
-                events = [
-                    Event({name: cell(record, getattr(stream, name)) for name in stream.roles}, record)
-                    for record in self.records[stream.source.name]
-                ]
-                events = [event for event in events if event.roles["time"] is not None or stream.undated_are_static]
-                return events if seen_at is None else self._as_they_stood(stream, events, seen_at)
-            case Filter():
-                return [e for e in self.events(stream.stream, stream.seen_at or seen_at) if self._passes(stream, e)]
-        raise NotImplementedError(type(stream))
+    def _ancestors(self, code):
+        links = self.records.get("concept_ancestor", [])
+        return {code} | {
+            str(link["ancestor_concept_id"]) for link in links if str(link["descendant_concept_id"]) == code
+        }
 
-    def _as_they_stood(self, stream, events, seen_at):
-        now = self.value(seen_at)
-        if now is None:
-            return []
+    def _members(self, family, event):
+        def texts(key):
+            if isinstance(key, Ancestors):
+                return present(self._ancestors(self.value(key.value, event)))
+            return present([self.value(key, event)])
 
-        def has_come(time, role):
-            if (stream.roles[role], seen_at.type) == (Type.DATE, Type.DATETIME):
-                return time < day_of(now)  # it may have been later on the same day
-            return (day_of(time) if seen_at.type is Type.DATE else time) <= now
+        return [", ".join(combination) for combination in itertools.product(*map(texts, family.by))]
 
-        def as_it_stood(event):
-            if "end" not in event.roles or (event.roles["end"] is not None and has_come(event.roles["end"], "end")):
-                return event
-            return replace(event, roles=event.roles | {"end": None}, ended=False)
-
-        return [as_it_stood(e) for e in events if e.roles["time"] is None or has_come(e.roles["time"], "time")]
-
-    def _passes(self, stream, event):
-        return (
-            all(self._within(bound, event, side=+1) for bound in stream.starts)
-            and all(self._within(bound, event, side=-1) for bound in stream.ends)
-            and all(self.value(condition, event) for condition in stream.conditions)
-        )
-
-    def _within(self, bound, event, side):
-        edge, time = self.value(bound.time), event.position
-        if edge is None:
-            return False
-        if bound.by_day and math.isfinite(time):
-            edge, time = day_of(edge), day_of(time)
-        return bound.inclusive if time == edge else side * (time - edge) > 0
-
-    def _reduce(self, node, events):
-        if node.function == "any":
+    def _reduce(self, function, column, events, average_ties=False):
+        if function == "any":
             return len(events) > 0
-        if node.function == "count":
+        if function == "count":
             return len(events)
-        if node.function in SUMMARIES:
-            return SUMMARIES[node.function](present(self.value(node.value, event) for event in events))
+        if function == "slope":
+            return _slope([(event.roles["time"], self.value(column, event)) for event in events])
+        if function in SUMMARIES:
+            return SUMMARIES[function](present(self.value(column, event) for event in events))
         if not events:
             return None
 
         def order(event):
-            keys = event.position, event.roles.get("code"), event.roles.get("value"), self.value(node.value, event)
+            keys = event.position, event.roles.get("code"), event.roles.get("value"), self.value(column, event)
             return [(key is not None, key) for key in keys]
 
-        chosen = {"first": min, "last": max}[node.function](events, key=order)
-        if node.average_ties:
-            tied = [event for event in events if event.position == chosen.position]
-            return SUMMARIES["mean"](present(self.value(node.value, event) for event in tied))
-        return self.value(node.value, chosen)
+        chosen = {"first": min, "last": max}[function](events, key=order)
+        if average_ties:
+            return self._reduce("mean", column, [event for event in events if event.position == chosen.position])
+        return self.value(column, chosen)
+
+
+def _slope(points):
+    points = [(Fraction(x) / Fraction(YEAR), Fraction(y)) for x, y in points if x is not None and y is not None]
+    if len({x for x, _ in points}) < 2:
+        return None
+    centre = sum(x for x, _ in points) / len(points)
+    return float(sum((x - centre) * y for x, y in points) / sum((x - centre) ** 2 for x, _ in points))

@@ -6,7 +6,7 @@ import operator
 import re
 from datetime import date, datetime, timedelta
 
-from prespec.compiler.plan import DAY, Combined, Type
+from prespec.compiler.plan import DAY, Combined, Concepts, Type
 
 EPOCH = datetime(1970, 1, 1)
 
@@ -29,6 +29,13 @@ def shift(seconds, months):
     year, month = divmod(12 * time.year + time.month - 1 + int(months), 12)
     last_day = calendar.monthrange(year, month + 1)[1]
     return as_seconds(time.replace(year=year, month=month + 1, day=min(time.day, last_day)))
+
+
+def moved(time, type_, length, steps):
+    """A time after so many steps of a constant length."""
+    if length.months and type_.is_calendar:
+        return shift(time, steps * length.months)
+    return time + steps * length.value
 
 
 def age(birth, at):
@@ -139,17 +146,29 @@ def apply(call, arguments):
     return None if isinstance(result, float) and math.isnan(result) else result
 
 
-def in_list(code, codes, system):
-    """`system` is "9", "10" or, for a table that does not say, None."""
+def in_list(code, codes, system, ancestors):
+    """`system` is "9", "10" or, for a table that does not say, None. `ancestors` are the code's, with itself."""
+    if isinstance(codes, Concepts):
+        return not ancestors.isdisjoint(codes.ancestors)
     if isinstance(codes, Combined):
-        found = [in_list(code, part, system) for part in codes.parts]
+        found = [in_list(code, part, system, ancestors) for part in codes.parts]
         return {"|": any(found), "&": all(found), "-": found[0] and not any(found[1:])}[codes.operator]
     if codes.system == "exact":
         return code in codes.patterns
+    if codes.system == "starts":
+        return code.startswith(codes.patterns)
+    if codes.system == "words":
+        return any(_has_phrase(code.casefold(), phrase) for phrase in codes.patterns)
     if system is not None and codes.system != f"icd{system}":
         return False
     code = code.upper().replace(".", "").replace(" ", "").rstrip("*")
     return any(_fits(code, pattern) for pattern in codes.patterns)
+
+
+def _has_phrase(text, phrase):
+    text = f" {' '.join(text.split())} "
+    places = (at for at in range(len(text)) if text.startswith(phrase, at))
+    return any(not text[at - 1].isalnum() and not text[at + len(phrase)].isalnum() for at in places)
 
 
 def _fits(code, pattern):
