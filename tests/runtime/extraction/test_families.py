@@ -108,3 +108,22 @@ def test_a_family_of_many_members_is_sparse_in_memory_and_on_disk(extracted, tmp
     assert isinstance(family.values, Entries) and family.values.values.dtype == np.float32
     table, keys = dense(family, len(run.file)), run.file.rows()
     assert [(*keys[row], family.members[one], table[one, row]) for row, one in np.argwhere(table.T)] == expected
+
+
+def test_an_event_counts_once_towards_itself_and_each_ancestor(extracted):
+    given = tables("a") | {
+        "labs": "id,day,code,value|1,2020-01-01,11,1|1,2020-01-02,12,1|2,2020-01-01,10,1|2,2020-01-01,99,1",
+        "concept_ancestor": "ancestor_concept_id,descendant_concept_id|10,11|10,11|10,12|11,11|5,12|7,8",
+    }
+    features = f"features {{ n = count({PAST}, by = ancestors(code)) }}"
+    run = extracted(DATA + "cohort { index = 2020-06-01 }\n" + features, shard_events=1, **given)
+    counts = {name: run[name][:2] for name in run.file.columns[2:]}
+    assert counts == {"n[10]": [2, 1], "n[11]": [1, 0], "n[12]": [1, 0], "n[5]": [1, 0], "n[99]": [0, 1]}
+
+
+def test_windows_may_move_back_and_forth(extracted):
+    labs = "id,day,code,value|1,2019-12-01,a,1|1,2019-12-25,b,1"
+    opens = "if_else(week(index) in [2, 4, 6, 8], index - 1y, 2019-12-20)"
+    features = f"features {{ opens = {opens}\n n = count(labs[opens < time <= index], by = code) }}"
+    run = extracted(DATA + WEEKLY + "\n" + features, **tables("a") | {"labs": labs})
+    assert (run["n[a]"][:9], run["n[b]"][:9]) == ([0, 1, 0, 1, 0, 1, 0, 1, 0], [1] * 9)
