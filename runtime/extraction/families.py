@@ -1,6 +1,6 @@
 """A family's value for each member and row, from the same summaries and functions as any other value."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -71,7 +71,8 @@ class Families:
             parts.append((member, starts, stops, ordinal(values)))
             done += len(part.owners)
         absent = _OF_NO_EVENT.get(reduce.function, np.nan)
-        return Runs(members.names, absent, self.rows.size, *_by_member(parts))
+        member, starts, stops, values = _by_member(parts)
+        return Runs(members.names, absent, self.rows.size, member, starts, stops, values)
 
     def _calculated(self, value: Value) -> Runs:
         """A function of families and of values of the row, computed only where it may not be `absent`."""
@@ -148,9 +149,9 @@ def _by_member(parts: Sequence[tuple[np.ndarray, ...]]) -> Sequence[np.ndarray]:
     return [column[order] for column in columns]
 
 
-def _applied(value: Value, size: int, operands: dict[Value, Vector]) -> Floats:
+def _applied(value: Value, size: int, operands: Mapping[Value, Vector]) -> Floats:
     scope = Scope(size)
-    scope.computed |= operands
+    scope.computed.update(operands)
     return scope.numbers(value)
 
 

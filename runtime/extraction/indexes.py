@@ -60,7 +60,7 @@ def _steps(index: Every, patients: Rows) -> Floats:
 
 def _stepped(index: Every, start: Floats, steps: Floats | Integers) -> Floats:
     if months := _months(index):
-        return shifted(start, steps * float(months))
+        return shifted(start, steps.astype(np.float64) * months)
     return start + steps * _seconds(index)
 
 

@@ -61,7 +61,8 @@ class _Tables:
 
     def texts(self) -> dict[tuple[Table | Events, Column], tuple[str, ...]]:
         of_patients = {(c.table, c.column): v.levels for c, v in self.columns.items() if isinstance(v, Texts)}
-        return of_patients | {(t, c): v.levels for t, read in self.events.items() for c, v in read.texts.items()}
+        of_events = {(t, c): v.levels for t, read in self.events.items() for c, v in read.texts.items()}
+        return dict(chain(of_patients.items(), of_events.items()))
 
     def shards(self, shard_events: int, extra: Floats | None = None) -> list[tuple[int, int]]:
         """Runs of blocks that cost about as much as that many events. `extra` is a further cost of each patient."""

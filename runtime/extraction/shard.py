@@ -1,6 +1,7 @@
 """From some patients' data to their rows. Nothing here knows of other shards, threads or files."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -56,7 +57,7 @@ class Shard:
 class Swept:
     patient: Integers  # counted from the shard's first
     index: Floats | None
-    values: dict[Value, Vector | Runs | Family]
+    values: Mapping[Value, Vector | Runs | Family]
     outcomes: dict[Outcome, Flags | Times]
     attrition: Integers  # per step: patients, rows, rows decided by a missing value
     findings: Findings
