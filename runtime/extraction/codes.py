@@ -41,7 +41,7 @@ def _held(levels: Levels, codes: CodeList, version: int | None, descendants: Des
     assert isinstance(codes, Codes)
     held = np.zeros(len(levels) + 1, np.bool_)
     if codes.system == "exact":
-        for pattern in codes.patterns if len(codes.patterns) < len(levels) else _as_set(codes).intersection(levels):
+        for pattern in codes.patterns:
             held[bisect_left(levels, pattern) : bisect_right(levels, pattern)] = True
     elif codes.system == "starts":
         held[:-1] = [level.startswith(codes.patterns) for level in levels]
@@ -53,11 +53,6 @@ def _held(levels: Levels, codes: CodeList, version: int | None, descendants: Des
         for pattern in codes.patterns:
             held[places[_icd_matches(plain, pattern)]] = True
     return held
-
-
-@lru_cache(maxsize=256)
-def _as_set(codes: Codes) -> frozenset[str]:
-    return frozenset(codes.patterns)
 
 
 @lru_cache(maxsize=8)

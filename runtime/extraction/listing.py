@@ -29,6 +29,8 @@ class Owners:
 class Listing(Scope):
     """With `valid`, each entry is one version of an event, seen by the rows whose time is in [valid[0], valid[1])."""
 
+    can_tie = True  # whether a row can see two of its events at one time
+
     def __init__(
         self, roles: dict[RoleName, Type], owners: Owners, owner: Integers, times: Floats, valid: Floats | None = None
     ) -> None:
@@ -84,7 +86,7 @@ class Chosen(Listing):
         owners, owner = copies or (source.owners, source.owner.take(places))
         valid = None if source.valid is None or copies else source.valid[:, places]
         super().__init__(source.roles, owners, owner, source.times.take(places), valid)
-        self.source, self.places = source, places
+        self.source, self.places, self.can_tie = source, places, source.can_tie
         if offsets is not None:
             self.offsets = offsets
 

@@ -1,5 +1,6 @@
 """How one use of a stream is answered."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
@@ -49,8 +50,7 @@ class Query:
         return True
 
 
-@lru_cache(maxsize=4096)
-def query_of(stream: Stream, values: Conditions = ()) -> Query:
+def _query_of(stream: Stream, values: Conditions) -> Query:
     whole = arranged(stream)
     on_event, on_row, on_pair = [], [], []
     for condition in whole.conditions:
@@ -62,6 +62,9 @@ def query_of(stream: Stream, values: Conditions = ()) -> Query:
             on_event.append(condition)
     events = Filter(stream=whole.stream, conditions=tuple(on_event))
     return Query(whole, events, tuple(on_row), tuple(on_pair), leaves([*values, *on_pair]))
+
+
+query_of: Callable[[Stream, Conditions], Query] = lru_cache(maxsize=4096)(_query_of)
 
 
 def is_revised(table: Events, read: Leaves) -> bool:

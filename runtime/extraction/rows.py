@@ -55,7 +55,7 @@ class Rows(Scope):
 
     def first_time(self, stream: Stream, opens: Floats) -> Floats:
         """The time of each row's first event that is not before `opens`."""
-        parts = self.data.streams.windows(query_of(stream), self, opens)
+        parts = self.data.streams.windows(query_of(stream, ()), self, opens)
         return np.concatenate([part.at_edge(part.events.times, last=False) for part in parts])
 
     def series(self, stream: Stream, value: Value) -> tuple[Integers, Floats]:

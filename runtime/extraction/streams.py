@@ -139,6 +139,8 @@ def _as_compared(events: Listing, key: Value) -> Floats:
 class _Episodes(Listing):
     """As events begin, end and are entered, episodes only grow and join: each such change makes one version."""
 
+    can_tie = False
+
     def __init__(self, stream: Episodes, events: Listing) -> None:
         self.stream, self.events = stream, events
         found, valid = self._final() if events.valid is None else self._versions(events.valid[0])
@@ -149,11 +151,10 @@ class _Episodes(Listing):
     def _ends(self) -> Floats:
         """The later of each event's time and end."""
         events, kind = self.events, self.stream.roles["end"]
-        names = [name for name in events.roles if name in ("time", "end")]
-        return np.fmax.reduce([
-            ordinal(events.role(name)) if events.roles[name] is kind else day_of(ordinal(events.role(name)))
-            for name in names
-        ])  # fmt: skip
+        own = [Role(type=of, name=name) for name, of in events.roles.items() if name == "time" or name == "end"]
+        return np.fmax.reduce(
+            [events.numbers(role) if role.type is kind else day_of(events.numbers(role)) for role in own]
+        )
 
     def _reaches(self) -> Integers:
         """For each event, the first that starts more than the gap after it."""

@@ -101,7 +101,7 @@ def summarise(reduce: Reduce | Summary, windows: Windows) -> tuple[Vector, Mask 
 
 def _among_ties(values: Floats, windows: Windows, last: bool, average: bool) -> tuple[Floats, Mask | None]:
     instants, events = windows.instants, windows.events
-    if instants.all():
+    if not events.can_tie or instants.all():
         return windows.at_edge(values, last), None
     edge = windows.edge(last)
     combined = partial(_per_run if events.valid is None else _per_valid_run, windows, edge)

@@ -88,7 +88,7 @@ def accumulate(
     results = np.empty(len(owners), np.float64)
     planted, base, flipped = -1, 0, 0  # an event's leaf is at `base` + its position
     for row in range(len(owners)):
-        owner, low, high = owners[row], found[0, row], found[1, row]
+        owner, low, high = int(owners[row]), found[0, row], found[1, row]
         if low == high:
             results[row] = 0.0 if kind == SUM else np.nan
             continue
@@ -107,7 +107,7 @@ def accumulate(
             for at in range(leaves - 1, 0, -1):
                 _put(tree, at, _merged(kind, _node(tree, 2 * at), _node(tree, 2 * at + 1)))
         while flipped < due[1, row]:
-            event, flipped = flips[flipped], flipped + 1
+            event, flipped = int(flips[flipped]), flipped + 1
             on[event] = not on[event]
             _put(tree, base + event, _leaf(on[event], values[event], responses[event]))
             at = (base + event) >> 1
@@ -165,7 +165,7 @@ def slide(
         if low == high:
             continue
         for flip in range(max(flipped, due[0, row]), due[1, row]):
-            event = flips[flip]
+            event = int(flips[flip])
             on[event] = not on[event]
             if start <= event < stop:
                 more, new = _tally(ranks[event], 1 if on[event] else -1, counts, sums)
@@ -194,7 +194,7 @@ def grow_episodes(arrivals: Integers, reaches: Integers, sums: Integers, steps: 
     """
     made_by, episodes = np.empty(len(reaches), np.int64), 0
     for step in range(len(arrivals)):
-        first = arrivals[step]
+        first = int(arrivals[step])
         reach, before, place = reaches[first], 0, first + 1
         while place:
             before += sums[place]
