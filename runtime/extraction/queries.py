@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from typing import cast
 
 from ...compiler.plan import Distinct, Episodes, Events, Filter, Preceding, Role, Stream, Summary, Value
 from .needs import Conditions, Leaves, arranged, beneath, known_only_at_end, layers, leaves
@@ -64,7 +65,7 @@ def _query_of(stream: Stream, values: Conditions) -> Query:
     return Query(whole, events, tuple(on_row), tuple(on_pair), leaves([*values, *on_pair]))
 
 
-query_of: Callable[[Stream, Conditions], Query] = lru_cache(maxsize=4096)(_query_of)
+query_of = cast(Callable[[Stream, Conditions], Query], lru_cache(maxsize=4096)(_query_of))  # nodes are hashable
 
 
 def is_revised(table: Events, read: Leaves) -> bool:
