@@ -14,6 +14,8 @@ def merged(left: Streamed, right: Streamed, span: Span) -> Streamed:
     if "time" not in node.roles:
         hint = "use calendar times throughout, or durations from each patient's origin throughout"
         raise refusal("these streams are on different scales", hint, span=span)
+    if "system" not in node.roles and any("system" in stream.roles for stream in node.streams):
+        raise refusal("these streams give `system` different types", "declare it alike in both", span=span)
     columns: dict[str, Value] = {name: Role(type=kind, name=name) for name, kind in node.roles.items()}
     for name in (left.columns | right.columns).keys() - columns.keys():
         values = [own.get(name) for _, own in branches]

@@ -12,7 +12,7 @@ from .meanings import Event, Items, Meaning, Series, Streamed, Tabled, mismatch,
 from .names import Names
 from .nodes import call, constant, joined, negated
 from .operators import Operand
-from .plan import CodeList, Constant, Matches, Node, Reduce, Role, Type, Value, Variable, in_hash_order
+from .plan import CodeList, Constant, Matches, Node, Reduce, Role, Stream, Type, Value, Variable, in_hash_order
 from .program import Program
 from .windows import filtered
 
@@ -122,7 +122,12 @@ class Scope:
         value = code.value()
         if value.type is not Type.TEXT:
             raise mismatch("text", value, code.span, "codes are always text: declare the column as `text`")
-        return Matches(type=Type.FLAG, value=value, codes=codes, system=_system_of(value, self.stream))
+        # Which ICD version a code is of is a matter of the event that it comes from.
+        if isinstance(value, Reduce) and _is_code(value.value) and "system" in value.stream.roles:
+            return value.replace(type=Type.FLAG, value=_in_own_system(value.stream, codes))
+        if _is_code(value) and self.stream:
+            return _in_own_system(self.stream.node, codes)
+        return Matches(type=Type.FLAG, value=value, codes=codes)
 
     def _filter(self, expression: syntax.Filter) -> Streamed:
         stream = self.inside(None).meaning(expression.stream)
@@ -179,13 +184,13 @@ def _check_families(node: Node, span: Span) -> None:
                 )
 
 
-def _system_of(code: Value, stream: Streamed | None) -> Value | None:
-    """The ICD version of the event that a code comes from, where its table has one."""
-    if isinstance(code, Role) and code.name == "code":
-        return stream.columns.get("system") if stream else None
-    if isinstance(code, Reduce) and isinstance(code.value, Role) and (kind := code.stream.roles.get("system")):
-        return code.replace(type=kind, value=Role(type=kind, name="system")) if code.value.name == "code" else None
-    return None
+def _is_code(value: Value | None) -> bool:
+    return isinstance(value, Role) and value.name == "code"
+
+
+def _in_own_system(stream: Stream, codes: CodeList) -> Matches:
+    system = Role(type=kind, name="system") if (kind := stream.roles.get("system")) else None
+    return Matches(type=Type.FLAG, value=Role(type=Type.TEXT, name="code"), codes=codes, system=system)
 
 
 def _no_such_column(column: syntax.Name, columns: tuple[str, ...]) -> StudyError:

@@ -12,6 +12,7 @@ CENSORED, EVENT, COMPETING = 0, 1, 2
 class Moment:
     seconds: float
     type: Type
+    dated: "Moment | None" = None  # of an event that is only said to come half a day after the index
 
     def __sub__(self, other):
         """In days. Where a date meets a datetime, both are dates."""
@@ -53,7 +54,7 @@ def _after_index(row, source, index, same_day):
         if moment - index > 0:
             later.append(moment)
         elif moment - index == 0 and same_day == "after" and (type_, index.type) == (Type.DATE, Type.DATETIME):
-            later.append(Moment(index.seconds + DAY / 2, Type.DATETIME))
+            later.append(Moment(index.seconds + DAY / 2, Type.DATETIME, moment))
     return later
 
 
@@ -66,7 +67,7 @@ def _time_to(row, node, index):
     endings += [(moment, CENSORED) for moment in [*after_index(node.censoring), _moment(row, node.follow_up)]]
     first, status = endings[0]
     for moment, kind in endings:
-        if moment - first < 0:
+        if (moment.dated or moment) - (first.dated or first) < 0:
             first, status = moment, kind
     return first - index, status
 

@@ -17,7 +17,7 @@ from prespec.runtime.dataset import Entries, Family, Flags, Texts, Times
 from prespec.runtime.extraction import extract
 from prespec.runtime.sources import open_root
 
-SEEDS = range(80)
+SEEDS = [*range(80), 130, 426]
 ZONES = ["UTC", "Pacific/Kiritimati", "America/St_Johns"]
 
 
