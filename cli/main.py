@@ -1,6 +1,5 @@
 """The commands and their arguments. Each imports what it needs, so that `check` does not wait for the runtime."""
 
-import os
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -135,7 +134,6 @@ def _compiled(study: Path, params: list[str] | None) -> Plan:
 
 
 def main() -> None:
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # starting its threads takes time, and a run does not use them
     try:
         app()
     except StudyError as error:

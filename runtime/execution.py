@@ -10,7 +10,7 @@ from . import report
 from .authoring import Checked, check_data, empty_lists
 from .context import Context
 from .extraction import extract
-from .machine import many_fits
+from .machine import many_fits, reuse_memory
 from .manifest import Manifest
 from .results import Results
 from .sources import Data, Root, open_root
@@ -27,6 +27,7 @@ def root_of(plan: Plan, data: "Data | None") -> Root:
 def execute(context: Context, data: "Data | None", folder: Path) -> report.Written:
     plan, manifest = context.plan, Manifest(context.plan)
     root = root_of(plan, data)
+    reuse_memory()
     with manifest.timing("extraction"):
         extracted = extract(context, root, _values_needed(plan), folder / "private")
         extracted.notices[:0] = empty_lists(plan, extracted)  # the first screen shows only a few

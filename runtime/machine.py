@@ -15,13 +15,16 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-@contextmanager
-def many_fits() -> Iterator[None]:
-    """The fits are what runs in parallel: BLAS's own threads would only compete, and change the order of sums."""
+def reuse_memory() -> None:
+    """Otherwise each shard's or fit's arrays go back to the kernel, and the next pays for every page again."""
     if platform.libc_ver()[0] == "glibc":
-        # Otherwise each fit's arrays go back to the kernel, and the next fit pays for every page again.
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(_M_TRIM_THRESHOLD, 256 << 20)
         mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+
+
+@contextmanager
+def many_fits() -> Iterator[None]:
+    """The fits are what runs in parallel: BLAS's own threads would only compete, and change the order of sums."""
     with threadpool_limits(1):
         yield

@@ -24,9 +24,6 @@ class LinearLearner:
         self._rows, self._name = Rows(written, dataset), written.name
         self._response = response(self._rows)
         self.usable = self._rows.usable
-        # Once glibc has freed one block this large, it reuses smaller ones. Otherwise every fit maps its arrays
-        # afresh, and spends a quarter of its time on page faults.
-        np.empty(30 * 2**20, np.uint8)
 
     def size(self, training: Training) -> tuple[Positions, int]:
         _, sample, design = self._prepared(training)

@@ -1,6 +1,6 @@
 """What the other passages name or abbreviate."""
 
-from ...plan import Call, CodeList, Codes, Concepts, Events, Matches, Node, Shorthand, Table
+from ...plan import Call, CodeList, Codes, Concepts, Events, Matches, Node, Reduce, Shorthand, Table
 from ..codes import ICD, in_full, is_abridged
 from ..passage import Grid, Passage
 from ..speaker import English
@@ -63,6 +63,7 @@ def _categories(node: Shorthand, english: English) -> list[tuple[str, str]]:
     whole, arguments = node.arguments["list"], node.value.arguments
     groups: dict[str, list[str]] = {}
     for test, category in zip(arguments[:-1:2], arguments[1::2], strict=True):
+        test = test.value if isinstance(test, Reduce) else test
         assert isinstance(test, Matches) and isinstance(test.codes, Codes)
         groups.setdefault(english.describe(category), []).extend(test.codes.patterns)
     return [

@@ -40,7 +40,7 @@ def test_methods_are_as_recorded(study):
 
 def test_every_kind_of_node_has_words():
     def kinds(base):
-        own = [kind for kind in base.__subclasses__() if kind.__module__.startswith("prespec.")]
+        own = [kind for kind in base.__subclasses__() if kind.__module__.startswith("prespec.compiler.")]
         return [leaf for kind in own for leaf in kinds(kind)] if own else [base]
 
     assert len(kinds(Node)) > 30

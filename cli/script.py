@@ -1,0 +1,14 @@
+"""The `prespec` process, which spends as little as it can on starting and stopping."""
+
+import atexit
+import gc
+import os
+
+
+def script() -> None:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # starting its threads takes time, and a run does not use them
+    gc.set_threshold(50_000)  # imports make many objects and no garbage
+    atexit.register(gc.freeze)  # the last collection would search all of them again
+    from .main import main
+
+    main()
