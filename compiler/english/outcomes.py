@@ -72,13 +72,14 @@ def horizon(outcome: TimeOutcome, time: float) -> str:
 def particulars(outcome: Outcome, english: English) -> str:
     """Sentences on what the outcome's description leaves out: censoring, ties and unknown outcomes."""
     sentences = []
+    is_modelled = any(model.node.outcome == outcome for model in english.plan.models)
     if isinstance(outcome, Occurs):
         died = ", or who dies under follow-up by then" if outcome.death and outcome.death != outcome.events else ""
         sentences += [
             "Only events during follow-up count.",
             f"Without one, the outcome is “no” for a patient who is followed to the end of that period{died},",
             "and otherwise unknown.",
-            _INCOMPLETE[outcome.incomplete].format(unit=english.unit),
+            _INCOMPLETE[outcome.incomplete].format(unit=english.unit) if is_modelled else "",
         ]
     if isinstance(outcome, TimeTo):
         sentences += _endings(outcome, english)
@@ -89,7 +90,7 @@ def particulars(outcome: Outcome, english: English) -> str:
         )
     if isinstance(outcome, TimeOutcome) and outcome.until is not None:
         sentences.append(f"An event at exactly {horizon(outcome, outcome.until)} still counts.")
-    if isinstance(outcome, TimeOutcome) and outcome.at:
+    if isinstance(outcome, TimeOutcome) and outcome.at and is_modelled:
         sentences.append(f"Risk is predicted at {listing(horizon(outcome, time) for time in outcome.at)}.")
     return paragraph(*sentences)
 

@@ -11,6 +11,11 @@ _KNOTS = {3: "10th, 50th and 90th", 4: "5th, 35th, 65th and 95th", 5: "5th, 27.5
 
 def coding(variable: Variable) -> str:
     """How a variable enters a model."""
+    words = _coding_of_one(variable)
+    return f"for each predictor of the set, {words}" if variable.value.families else words
+
+
+def _coding_of_one(variable: Variable) -> str:
     knots = variable.knots
     if isinstance(knots, tuple):
         return f"a restricted cubic spline with knots at {listing(map(spell, knots))}"
@@ -26,7 +31,7 @@ def coding(variable: Variable) -> str:
 @phrase.register
 def _variable(variable: Variable, english: English) -> str:
     value = english.refer(variable.value)
-    return f"{value} as {coding(variable)}" if variable.basis else value
+    return f"{value} as {_coding_of_one(variable)}" if variable.basis else value
 
 
 @phrase.register

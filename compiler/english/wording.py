@@ -53,7 +53,9 @@ def listing(parts: Iterable[str], joint: str = "and") -> str:
 
 
 def sentence(text: str) -> str:
-    return f"{text[:1].upper()}{text[1:]}{'' if text.endswith(('.', '?', '!')) else '.'}"
+    words = text.lstrip("(")
+    opened = text.removesuffix(words)
+    return f"{opened}{words[:1].upper()}{words[1:]}{'' if text.endswith(('.', '?', '!')) else '.'}"
 
 
 def paragraph(*sentences: str) -> str:

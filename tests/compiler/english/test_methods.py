@@ -91,6 +91,32 @@ def test_the_checklist_has_27_items_in_52_rows():
     assert len(set(PROSE_KEYS)) == sum(item.source == "author" for item in ITEMS) - 1  # the title has no key
 
 
+def told(blocks, folder):
+    data = """
+    data { patients = table("p", id = "id", birth = "dob", death = "dod")
+           dx = events("dx", id = "id", time = "date", code = "code") }
+    cohort { index = 2020-01-01  follow_up = 2024-01-01 }
+    outcomes { ill = occurs(dx, within = 1y)  died = time_to(death, until = 2y) }
+    """
+    return as_text(methods(compile_text(data + blocks, folder=folder)))
+
+
+def test_only_an_outcome_with_a_model_is_said_to_be_modelled(tmp_path):
+    alone = told("", tmp_path)
+    modelled = told("models { a = logistic(ill ~ age(birth))  b = cox(died ~ age(birth)) }", tmp_path)
+    for words in ("Models leave out", "Risk is predicted at"):
+        assert words in modelled and words not in alone
+
+
+def test_a_family_is_coded_member_by_member(tmp_path):
+    text = told("features { n = count(dx[time <= index], by = code) } models { m = logistic(ill ~ n) }", tmp_path)
+    assert "`n` | For each predictor of the set, a linear term." in text
+
+
+def test_a_definition_that_opens_with_a_bracket_has_its_capital(tmp_path):
+    assert "`x` | (The time from" in told("features { x = (index - birth) / 7d }", tmp_path)
+
+
 if __name__ == "__main__":
     for path in (STUDY, TIMELINES):
         path.with_suffix(".txt").write_text(as_text(methods(compile_study(path))), "utf-8")
