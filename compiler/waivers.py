@@ -128,7 +128,7 @@ def _waived_predictors(
             raise mismatch("a feature", meaning, name.span, "name the predictor that is not known at the index")
         if is_whole and not (node in walk(leaking) and (isinstance(meaning, Streamed) or known.leak(meaning))):
             message = f"the `lookahead` waiver for `{name.name}` permits nothing"
-            raise refusal(message, "remove it: no predictor needs it", span=name.span)
+            names.program.faults.error(message, "remove it: no predictor needs it", span=name.span)
         subjects.append(node)
     return subjects
 
