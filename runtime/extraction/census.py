@@ -6,6 +6,7 @@ import numpy as np
 
 from ...compiler.plan import Events, Filter, Reduce, Value, walk
 from .codes import Descendants
+from .groups import Grouped
 from .members import Key, Lineage, Members, membership
 from .needs import leaves, on_code, reads_code_alone
 from .queries import Query, changes, is_revised
@@ -57,11 +58,16 @@ def keys_of_codes(
 
 
 def keys_seen(family: Reduce, rows: Rows, lineage: Lineage) -> set[Key]:
-    """Those of the events in some row's window."""
+    """Those of the events that some row sees."""
     keys: set[Key] = set()
     for part in rows.windows_of(family):
         inside = np.flatnonzero(covered(part.found[0], part.found[1], part.events.size))
-        keys.update(membership(family.by, part.events, inside, lineage).keys)
+        belongs = membership(family.by, part.events, inside, lineage)
+        if part.events.valid is None:
+            keys.update(belongs.keys)
+        else:
+            seen = Grouped(part.events, belongs.events, belongs.member, len(belongs.keys)).runs(part)[0]
+            keys.update(belongs.keys[member] for member in np.unique(seen).tolist())
     return keys
 
 

@@ -8,13 +8,14 @@ import numpy as np
 from ...compiler import refusal
 from ...compiler.plan import Call, Constant, Reduce, Shorthand, Type, Value
 from ..dataset import Floats, Integers
-from .listing import Chosen, Listing, offsets_of
+from .groups import Grouped
+from .listing import Listing
 from .members import Lineage, Members, membership
 from .rows import Rows
-from .runs import MOST_COLUMNS, Runs, differs, find_runs
+from .runs import MOST_COLUMNS, Runs, differs
 from .scope import Scope
-from .summaries import Windows, summarise
-from .vectors import Vector, covered, ordinal, run_starts, take
+from .summaries import summarise
+from .vectors import Vector, covered, ordinal, take
 
 _MOST_FILLED = 20_000_000  # values that a shard may hold for members with no event
 _OF_NO_EVENT = {"any": 0.0, "count": 0.0, "sum": 0.0, "n_distinct": 0.0}
@@ -34,7 +35,7 @@ class Families:
     def __init__(self, rows: Rows, census: Census) -> None:
         self.rows, self.census = rows, census
         self._computed: dict[Value, Runs] = {}
-        self._grouped: dict[tuple[Listing, tuple[Value, ...], Members], _Grouped] = {}
+        self._grouped: dict[tuple[Listing, tuple[Value, ...], Members], Grouped] = {}
 
     def runs(self, value: Value) -> Runs:
         if value not in self._computed:
@@ -59,10 +60,10 @@ class Families:
         members, parts, done = self.census.members[reduce], [], 0
         for part in self.rows.windows_of(reduce):
             key = part.events, reduce.by, members
-            grouped = self._grouped.get(key) or _Grouped(part.events, reduce, self.census)
+            grouped = self._grouped.get(key) or _grouped(part.events, reduce, self.census)
             if len(part.owners) == self.rows.size:
                 self._grouped[key] = grouped
-            member, (starts, stops), windows = grouped.runs(part.found)
+            member, (starts, stops), windows = grouped.runs(part)
             values, disputed = summarise(reduce, windows)
             if done:
                 starts, stops = starts + done, stops + done
@@ -101,44 +102,13 @@ class Families:
         return replace(runs, names=members.names, member=members.find(own.places)[runs.member])
 
 
-class _Grouped(Chosen):
-    """Events once for each of their members, in one run for each member and owner."""
-
-    def __init__(self, events: Listing, family: Reduce, census: Census) -> None:
-        members = census.members[family]
-        belongs = membership(family.by, events, np.arange(events.size), census.lineage)
-        member, places = members.find(belongs.keys)[belongs.member], belongs.events
-        if member.min(initial=0) < 0:  # such events are in no row's window
-            member, places = member[member >= 0], places[member >= 0]
-        one_each = len(places) == events.size and not (places[1:] == places[:-1]).any()
-        self._member, self._before = member, None if one_each else offsets_of(places, events.size)
-        self._firsts = offsets_of(member, len(members.names))
-        # Numpy sorts 16-bit numbers in linear time.
-        order = np.argsort(member.astype(np.uint16) if len(members.names) <= 1 << 16 else member, kind="stable")
-        self._events, self._places = events, places[order]
-        owner = np.repeat(np.arange(len(events.offsets) - 1, dtype=np.int32), np.diff(events.offsets))
-        starts = run_starts(member[order], owner[self._places])
-        self._group = np.cumsum(starts) - 1
-        super().__init__(events, self._places, np.append(np.flatnonzero(starts), len(order)))
-
-    def compute(self, value: Value) -> Vector:
-        return take(self._events.vector(value), self._places)
-
-    def runs(self, found: Integers) -> tuple[Integers, Integers, Windows]:
-        """From the rows' windows among all events: each run's member, its rows, and its window among these."""
-        found = found if self._before is None else self._before.take(found)
-        # While windows only move forward, a run begins as an event enters or leaves. Others need a second try.
-        room = 2 * np.diff(self._firsts)
-        while True:
-            places = np.append(0, np.cumsum(room))
-            runs = np.empty((4, places[-1]), np.int64)
-            counts = find_runs(found, self._member, self._firsts[:-1], places, runs) - places[:-1]
-            if (counts <= room).all():
-                break
-            room = counts
-        runs = runs.compress(np.repeat(np.tile([True, False], len(room)), np.c_[counts, room - counts].ravel()), axis=1)
-        member = np.repeat(np.arange(len(counts), dtype=np.int32), counts)
-        return member, runs[:2], Windows(self, self._group.take(runs[2]), runs[2:])
+def _grouped(events: Listing, family: Reduce, census: Census) -> Grouped:
+    members = census.members[family]
+    belongs = membership(family.by, events, np.arange(events.size), census.lineage)
+    member, places = members.find(belongs.keys)[belongs.member], belongs.events
+    if member.min(initial=0) < 0:  # no row sees such events
+        member, places = member[member >= 0], places[member >= 0]
+    return Grouped(events, places, member, len(members.names))
 
 
 def _by_member(parts: Sequence[tuple[np.ndarray, ...]]) -> Sequence[np.ndarray]:

@@ -67,18 +67,24 @@ class Windows:
         return results
 
     @cached_property
+    def due(self) -> Integers:
+        """For each row, the span of the events' flips that have come by its time."""
+        times, offsets, _ = self.events.flips
+        return kernels.windows(times, offsets, self.owners, np.full(len(self.owners), -np.inf), self._just_after)
+
+    @cached_property
+    def _just_after(self) -> Floats:
+        assert self.seen is not None
+        return np.where(np.isnan(self.seen), -np.inf, np.nextafter(self.seen, np.inf))
+
+    @cached_property
     def _schedule(self) -> tuple[Integers | slice, Integers, Integers]:
-        if self.events.valid is None or self.seen is None:
+        if self.events.valid is None:
             return slice(None), np.zeros(0, np.int64), np.zeros((2, len(self.owners)), np.int64)
-        seen = np.where(np.isnan(self.seen), -np.inf, np.nextafter(self.seen, np.inf))
+        seen = self._just_after
         in_order = ((seen[1:] >= seen[:-1]) | (self.owners[1:] > self.owners[:-1])).all()
         order = slice(None) if in_order else np.lexsort((seen, self.owners))
-        times, offsets, flips = self.events.flips
-        return (
-            order,
-            flips,
-            kernels.windows(times, offsets, self.owners[order], np.full(len(seen), -np.inf), seen[order]),
-        )
+        return order, self.events.flips[2], np.ascontiguousarray(self.due[:, order])
 
 
 def summarise(reduce: Reduce | Summary, windows: Windows) -> tuple[Vector, Mask | None]:

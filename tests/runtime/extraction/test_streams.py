@@ -71,3 +71,18 @@ def test_arithmetic_with_no_result_is_counted_unless_it_is_guarded(extracted):
     features { bent = 1 + sqrt(x)  guarded = if_else(x >= 0, sqrt(x)) }"""
     notices = extracted(study, patients="id,x | 1,4 | 2,-1 | 3,").extracted.notices
     assert [(notice.names, notice.counts) for notice in notices] == [({"name": "`bent`"}, {"rows": 1})]
+
+
+def test_a_family_follows_versions_and_has_only_members_that_a_row_sees(extracted):
+    study = """
+    data { refs = events("refs", id = "id", time = "day", code = "code", end = "until", known = date("entered")) }
+    features {
+      open = count(ongoing(refs), by = code)
+      state = count(refs[time <= index], by = if_else(missing(end), code, "over"))
+    }"""
+    refs = """id,day,until,entered,code | 1,2020-01-01,2020-01-15,2020-01-01,a | 1,2020-01-02,,2020-01-25,a
+              | 1,2020-01-03,2020-02-15,2020-01-12,b | 1,2020-01-01,2020-01-02,2020-01-01,c"""
+    found = extracted(study + WEEKS, refs=refs)
+    assert (found["open[a]"], found["open[b]"]) == ([1, 0, 1], [0, 1, 1])
+    assert (found["state[b]"], found["state[over]"]) == ([0, 1, 1], [1, 2, 2])
+    assert "state[c]" not in found.file.columns
