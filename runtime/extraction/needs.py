@@ -110,7 +110,8 @@ def layers(stream: Stream, read: Leaves) -> Iterator[tuple[Stream, Leaves]]:
 
 def beneath(stream: Stream, read: Leaves = frozenset()) -> list[tuple[Stream, Leaves]]:
     """The streams that one is made of, and what must be read of each in order to read these of it."""
-    own = [leaf for leaf in read if isinstance(leaf, Summary) and leaf.over == stream]
+    # Episodes pass on no column of their events, so every summary is theirs, even once their window has been moved.
+    own = [leaf for leaf in read if isinstance(leaf, Summary) and (leaf.over == stream or isinstance(stream, Episodes))]
     summarised = [value for summary in own for value in read_by(summary)]
     match stream:
         case Filter():

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import cast
 
-from ...compiler.plan import Distinct, Episodes, Events, Filter, Preceding, Role, Stream, Summary, Value
+from ...compiler.plan import Bound, Distinct, Episodes, Events, Filter, Index, Preceding, Role, Stream, Summary, Value
 from .needs import Conditions, Leaves, arranged, beneath, known_only_at_end, layers, leaves
 
 
@@ -51,8 +51,23 @@ class Query:
         return True
 
 
+def _with_window_outside(whole: Filter) -> Filter:
+    """The episodes of a table's events up to the index are its episodes as they stood then, which rows can share."""
+    episodes = whole.stream
+    if not (isinstance(episodes, Episodes) and isinstance(inner := episodes.stream, Filter)):
+        return whole
+    table, index = inner.stream, Index(type=inner.roles["time"])
+    if not isinstance(table, Events) or inner.ends != (Bound(time=index, inclusive=True),):
+        return whole
+    is_as_it_stood = inner.seen_at == index if inner.seen_at else not (table.end or table.known)
+    if not is_as_it_stood or whole.seen_at not in (None, index):
+        return whole
+    unbounded = episodes.replace(stream=inner.replace(ends=(), seen_at=None))
+    return whole.replace(stream=unbounded, ends=(*whole.ends, *inner.ends), seen_at=index)
+
+
 def _query_of(stream: Stream, values: Conditions) -> Query:
-    whole = arranged(stream)
+    whole = _with_window_outside(arranged(stream))
     on_event, on_row, on_pair = [], [], []
     for condition in whole.conditions:
         if not condition.per_event:

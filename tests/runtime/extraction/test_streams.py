@@ -20,6 +20,22 @@ def test_episodes_join_once_a_long_event_has_ended(extracted):
     assert found.file.select("spells", "size", "middle", "open").rows() == [(2, 1, 2, 1), (3, 1, 9, 1), (1, 3, 2, 0)]
 
 
+@pytest.mark.parametrize(
+    ("end", "expected"),
+    [("", [(2, 1, 2), (3, 1, 9), (3, 1, 9)]), (', end = "until"', [(2, 1, 2), (3, 1, 9), (1, 3, 2)])],
+)
+def test_episodes_of_events_up_to_the_index_are_episodes_as_they_stood(extracted, end, expected):
+    study = f"""
+    data {{ stays = events("stays", id = "id", time = "day", value = "v"{end}) }}
+    features {{
+      spells = count(episodes(stays[time <= index], gap = 1d))
+      size = last(episodes(stays[time <= index], gap = 1d))$n
+      middle = last(episodes(stays[time <= index], gap = 1d, mid = median(value)))$mid
+    }}"""
+    stays = "id,day,until,v | 1,2020-01-01,2020-01-25,1 | 1,2020-01-05,2020-01-06,2 | 1,2020-01-15,2020-01-16,9"
+    assert extracted(study + WEEKS, stays=stays).file.select("spells", "size", "middle").rows() == expected
+
+
 def test_rows_count_from_when_they_were_entered(extracted):
     study = """
     data { labs = events("labs", id = "id", time = "day", value = "v", known = date("entered")) }
