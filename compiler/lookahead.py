@@ -35,6 +35,7 @@ class Cause(Enum):
     DATE_AHEAD = auto()
     OF_THE_OUTCOME = auto()
     UNDECLARED_COLUMN = auto()
+    LENT_COLUMN = auto()
     LATE_COLUMN = auto()
     LATE_RECORD = auto()
     LATER_EVENTS = auto()
@@ -119,12 +120,12 @@ class Knowledge:
             return None
         if clock.ends_by_index(stream):
             late = None if _is_as_it_stood(stream, clock) else _late_part(reduce) or _open_episodes(reduce)
-            return _undeclared_column(reduce) or late or self._first_leak(_row_values(reduce))
+            return _unsure_column(reduce, self.barred) or late or self._first_leak(_row_values(reduce))
         if reduce.function in ("first", "any") and not reduce.by and clock.has_come(time := first_time(stream)):
             if not self._leak_by_then(time):
                 read = [reduce.value] if reduce.value else []
-                return _undeclared_column(reduce) or _late_part(reduce) or self._first_leak(_nearest(read))
-            return _undeclared_column(reduce) or _late_part(reduce) or self._first_leak(_row_values(reduce))
+                return _unsure_column(reduce, self.barred) or _late_part(reduce) or self._first_leak(_nearest(read))
+            return _unsure_column(reduce, self.barred) or _late_part(reduce) or self._first_leak(_row_values(reduce))
         if not any(isinstance(node, Filter) and node.starts + node.ends for node in _streams_in(stream)):
             return Leak(Cause.NO_WINDOW, reduce)
         same_day = clock.type is Type.DATETIME and clock.lead_of_events(stream) <= clock.end_of_today(stream)
@@ -162,7 +163,7 @@ class Knowledge:
         # When a later event ends, it is not known whether an earlier one that is still open will be chosen.
         if not late and isinstance(time, Reduce) and time.function == "first" and _late_part(time.stream):
             return Leak(Cause.FIRST_TO_END, time)
-        leak = _undeclared_column(time) or late or self._leak_as_it_happens(time.stream, ())
+        leak = _unsure_column(time, self.barred) or late or self._leak_as_it_happens(time.stream, ())
         return leak or (self._leak_on_the_day(time.stream) if time.type is Type.DATETIME else None)
 
     def _leak_on_the_day(self, stream: Stream) -> Leak | None:
@@ -237,9 +238,11 @@ def _is_as_it_stood(stream: Stream, clock: Clock) -> bool:
     return all(_is_as_it_stood(child, clock) for child in stream.children if isinstance(child, Stream))
 
 
-def _undeclared_column(reader: Value) -> Leak | None:
-    columns = (part for part in _parts_of(reader) if isinstance(part, EventColumn) and part.column.known is None)
-    return next((Leak(Cause.UNDECLARED_COLUMN, column) for column in columns), None)
+def _unsure_column(reader: Value, barred: frozenset[Node]) -> Leak | None:
+    for part in _parts_of(reader):
+        if isinstance(part, EventColumn) and (part.column.known is None or part in barred):
+            return Leak(Cause.LENT_COLUMN if part in barred else Cause.UNDECLARED_COLUMN, part)
+    return None
 
 
 def _late_part(reader: Node, but: str = "time") -> Leak | None:

@@ -105,6 +105,9 @@ class Names:
             raise meaning.with_traceback(None)
         return meaning
 
+    def worked_out(self) -> list[Meaning]:
+        return [meaning for meaning in self._meanings.values() if not isinstance(meaning, StudyError)]
+
     def unbound(self, name: str, span: Span, columns: tuple[str, ...] = ()) -> UnboundName:
         known = [*columns, *self.program.definitions, *self._patient_columns, *BUILT_IN]
         hint = habits.NAMES.get(name) or did_you_mean(name, known)

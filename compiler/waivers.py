@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from ..dsl import syntax
 from ..dsl.diagnostics import Span, did_you_mean, refusal
+from .lending import lent_late
 from .lookahead import Cause, Knowledge, Leak, made_of
 from .meanings import Streamed, mismatch, node_of, shortened
 from .names import Names
@@ -74,6 +75,7 @@ def _knowledge(plan: Plan, names: Names) -> Knowledge:
     outcomes = [*(outcome.node for outcome in plan.outcomes), *(model.node.outcome for model in plan.models)]
     barred = made_of([*outcomes, *filter(None, (cohort.death, cohort.follow_up))], cohort.index)
     barred |= {outcome.flag for outcome in outcomes if isinstance(outcome, Given)}
+    barred |= lent_late([meaning for meaning in names.worked_out() if isinstance(meaning, Streamed)])
     birth = None
     with names.program.faults.noting():
         birth = names.time("birth", Span(names.program.documents[0], 0, 0))
@@ -176,6 +178,9 @@ def _explained(leak: Leak, name: str, names: Names, span: Span) -> tuple[str, st
             assert isinstance(leak.node, EventColumn)
             repair = f'say when it is known: {name} = {leak.node.type}(known = "time"), or known = "end"'
             return f"`{name}` may be filled in only when its event ends", repair
+        case Cause.LENT_COLUMN:
+            repair = 'give this table that end too, end = "the column", and declare the column with known = "end"'
+            return f"`{name}` is joined from a table that has it only when its event ends", repair
         case Cause.LATE_COLUMN:
             return "this is known only when its event ends", "add a window that ends by the index: [time <= index]"
         case Cause.LATE_RECORD:

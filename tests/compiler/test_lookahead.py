@@ -217,3 +217,18 @@ def test_a_rule_cannot_tell_a_later_date_from_a_missing_one(rule):
 @pytest.mark.parametrize("rule", ['include "x": left > index', 'exclude "x": !(accepted <= index)'])
 def test_a_rule_that_could(rule):
     assert "future_selection" in errors(f"cohort {{ {rule} }}")[0]
+
+
+@pytest.mark.parametrize(
+    ("declared", "sound"),
+    [
+        ('time = "admitted", cost = number', False),
+        ('time = "discharged", cost = number', True),
+        ('time = "admitted", known = "discharged", cost = number', True),
+        ('time = "admitted", end = "discharged", cost = number(known = "end")', True),
+    ],
+)
+def test_a_join_does_not_bring_a_late_column_forward(declared, sound):
+    body = f"""data {{ coded = events("coded", with = join("stays", by = "stay"), id = "id", {declared}) }}
+               features {{ probe = sum(coded[time <= index]$cost) }}"""
+    assert plan(body).features if sound else "is joined from" in errors(body)[0]
