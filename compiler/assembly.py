@@ -7,21 +7,43 @@ from .advice import advise
 from .cohort import cohort_of, root_of
 from .faults import UnboundName
 from .formulas import as_outcome
-from .meanings import Meaning, Modelled, Streamed, Tabled, described, node_of
+from .meanings import Meaning, Modelled, Streamed, Tabled, Varied, as_written, described, node_of
 from .names import ROLES
-from .plan import Cohort, Named, NamedModel, Node, Outcome, Plan, TimeOutcome, Validation, Value
+from .plan import (
+    Analysis,
+    Cohort,
+    Factor,
+    Model,
+    Named,
+    NamedAnalysis,
+    NamedModel,
+    Node,
+    Outcome,
+    Plan,
+    TimeOutcome,
+    Validation,
+    Value,
+)
 from .program import Definition, Program
 from .scope import Scope
 from .settings import report_of, settings_of
+from .variants import variants_of
 from .waivers import check_waivers
 
 # What is run only if it stands in its own block.
-_HOMES: dict[type, str] = {Outcome: "outcomes", Modelled: "models", Validation: "validation"}
+_HOMES: dict[type, str] = {
+    Outcome: "outcomes",
+    Modelled: "models",
+    Validation: "validation",
+    Analysis: "analyses",
+    Varied: "analyses",
+}
+_TABLES = ("attrition", "quality", "table_one", "coefficients", "equations", "metrics", "curves")
 
 
-def assemble(program: Program) -> Plan:
+def assemble(scope: Scope) -> Plan:
     """Raises `StudyError` with every fault that it finds."""
-    faults, scope = program.faults, Scope.of(program)
+    program, faults = scope.names.program, scope.names.program.faults
     meanings = _meanings(scope)
     root, cohort, study, report = None, None, {}, {}
     with faults.noting():
@@ -44,6 +66,7 @@ def assemble(program: Program) -> Plan:
         faults.error("there is no model to validate", "add one: models { main = ... }", span=span)
     if models and not validations:
         validations = (Named[Validation](name="apparent", node=Validation(kind="apparent", options={"on": None})),)
+    analyses = _analyses(scope, meanings, models, validations)
     _check_column_names(program, features, outcomes)
 
     seed = study.pop("seed", 1)
@@ -58,22 +81,69 @@ def assemble(program: Program) -> Plan:
         outcomes=outcomes,
         models=models,
         validations=validations,
+        analyses=analyses,
         waivers=(),
         report=report_of(report, [*filter(None, predictors), *features]),
-        definitions=_other_names(meanings, {named.name for named in (*features, *outcomes, *models, *validations)}),
+        definitions=_other_names(
+            meanings, {named.name for named in (*features, *outcomes, *models, *validations, *analyses)}
+        ),
         warnings=(),
         texts={Path(document.path).name: document.text for document in program.documents},
     )
     waivers = check_waivers(plan, scope.names) if cohort else ()
     faults.stop_if_any()
+    if program.only is not None:
+        return plan.replace(waivers=waivers, texts={}, prose={})
     advise(plan, scope.names)
-    return plan.replace(waivers=waivers, warnings=tuple(warning.message for warning in faults.of("warning")))
+    return plan.replace(
+        analyses=tuple(_with_variants(named, meanings[program.definitions[named.name]], scope) for named in analyses),
+        waivers=waivers,
+        warnings=tuple(warning.message for warning in faults.of("warning")),
+    )
+
+
+def _analyses(
+    scope: Scope,
+    meanings: dict[Definition, Meaning],
+    models: tuple[NamedModel, ...],
+    plans: tuple[Named[Validation], ...],
+) -> tuple[NamedAnalysis, ...]:
+    names, analyses = scope.names, []
+    run = {named.node: named.name for named in (*reversed(models), *plans)}
+    for definition, meaning in meanings.items():
+        if isinstance(node := node_of(meaning), Analysis):
+            arguments = []
+            for part in dict.fromkeys(node.children):
+                written = part.value if isinstance(part, Factor) and part not in names.spans else part
+                span = names.written(written, definition.expression.span)
+                name = as_written(span)
+                if isinstance(part, Model | Validation) and name not in run.values():
+                    name = run.get(part, "")
+                    if not name and not names.program.faults.of("error"):
+                        hint = "give it a name in `models` or `validation`, and use that here"
+                        names.program.faults.error("an analysis takes models and plans by name", hint, span=span)
+                arguments.append(Named[Node](name=name, node=part))
+            analyses.append(
+                NamedAnalysis(name=definition.name, label=definition.label, node=node, arguments=tuple(arguments))
+            )
+            if definition.name.casefold() in _TABLES:
+                message = f"the report already has a table `{definition.name}`"
+                names.program.faults.error(message, "choose another name", span=definition.span)
+    return tuple(analyses)
+
+
+def _with_variants(named: NamedAnalysis, meaning: Meaning, scope: Scope) -> NamedAnalysis:
+    if not isinstance(meaning, Varied):
+        return named
+    variants = variants_of(scope.names, meaning.grid, [named.name_of(model) for model in named.node.models], assemble)
+    node = named.node.replace(options={"variants": tuple(sorted(variant.plan.digest for variant in variants))})
+    return named.replace(node=node, variants=variants)
 
 
 def _meanings(scope: Scope) -> dict[Definition, Meaning]:
     """Of every definition that has one on its own. A named window has none until it is used on a stream."""
     names, meanings = scope.names, {}
-    definitions = names.program.definitions.values()
+    definitions = names.program.wanted()
     for definition in sorted(definitions, key=lambda definition: definition.name != "index"):
         with names.program.faults.noting():
             try:
@@ -85,7 +155,7 @@ def _meanings(scope: Scope) -> dict[Definition, Meaning]:
 
 def _report_unbound(scope: Scope) -> None:
     names = scope.names
-    for definition in names.program.definitions.values():
+    for definition in names.program.wanted():
         if definition not in names.used_as_condition:
             with names.program.faults.noting():
                 try:

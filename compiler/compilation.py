@@ -11,6 +11,7 @@ from .faults import Faults
 from .plan import Plan
 from .plan.storage import plan_from_json
 from .program import Program, shipped_studies
+from .scope import Scope
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ def compile_document(document: Document, params: Mapping[str, str] | None = None
     program = Program(Faults())
     program.take_in(document)
     program.override(params or {})
-    return Compiled(assemble(program), program.faults.of("warning"))
+    return Compiled(assemble(Scope.of(program)), program.faults.of("warning"))
 
 
 def open_study(path: str | Path, params: Mapping[str, str] | None = None) -> Compiled:

@@ -6,6 +6,7 @@ from typing import Any
 from ..dsl import syntax
 from ..dsl.diagnostics import Span, StudyError, refusal
 from .plan import (
+    Analysis,
     Ancestors,
     CodeList,
     Codes,
@@ -109,6 +110,14 @@ class Modelled:
     terms: tuple[WrittenTerm, ...]
 
 
+@dataclass(frozen=True)
+class Varied:
+    """A `vary`, whose other studies are compiled once this one is."""
+
+    node: Analysis
+    grid: dict[str, list[syntax.Expression]]
+
+
 _TYPES = {Type.TEXT: "text"} | {kind: f"a {kind}" for kind in Type if kind is not Type.TEXT}
 _KINDS: dict[type, str] = {
     Streamed: "a stream of events",
@@ -125,6 +134,8 @@ _KINDS: dict[type, str] = {
     FlagOutcome: "a flag outcome",
     Outcome: "a time-to-event outcome",
     Validation: "a validation plan",
+    Analysis: "an analysis",
+    Varied: "an analysis",
     syntax.Formula: "a formula",
 }
 
@@ -132,8 +143,8 @@ _KINDS: dict[type, str] = {
 def described(meaning: Meaning) -> str:
     if isinstance(meaning, Value):
         return "a family" if meaning.families else _TYPES[meaning.type]
-    if isinstance(meaning, Step) and not isinstance(meaning, Validation):
-        return f"a `{meaning.kind}`"
+    if type(meaning) is Step:
+        return f"{meaning.kind}(...)"
     return next((words for kind, words in _KINDS.items() if isinstance(meaning, kind)), "something else")
 
 
@@ -167,4 +178,6 @@ def shortened(span: Span) -> str:
 
 def node_of(meaning: Meaning) -> Any:
     """The node behind a meaning that also holds names; any other meaning as it is."""
-    return meaning.node if isinstance(meaning, Streamed | Tabled | Moments | Categorised | Modelled) else meaning
+    return (
+        meaning.node if isinstance(meaning, Streamed | Tabled | Moments | Categorised | Modelled | Varied) else meaning
+    )

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 
 from ..dsl import syntax
@@ -35,6 +35,12 @@ class Names:
         """Gives a name a meaning from outside the program."""
         self._assumed[name] = meaning
 
+    def inherit(self, other: "Names", definitions: Iterable[Definition]) -> None:
+        """Takes over what has been worked out for another study, of definitions that mean the same in this one."""
+        self._meanings |= {d: other._meanings[d] for d in definitions if d in other._meanings}
+        self.used_as_condition |= other.used_as_condition
+        self.spans = other.spans
+
     def with_index(self, kind: Type) -> "Names":
         """The same names, with an index of which nothing is known but its type."""
         if kind not in self._elsewhen:
@@ -64,6 +70,12 @@ class Names:
         if name in BUILT_IN:
             return BUILT_IN[name]
         raise self.unbound(name, span)
+
+    def written(self, node: Node, around: Span) -> Span:
+        """Where a node was written: within `around` if it was there, else at its longest, which is its definition."""
+        spans = self.spans.get(node, [])
+        inside = [s for s in spans if s.document is around.document and around.start <= s.start and s.end <= around.end]
+        return max(inside or spans or [around], key=lambda span: span.end - span.start)
 
     def has(self, name: str) -> bool:
         return name in self.program.definitions or name in self._patient_columns

@@ -1,6 +1,6 @@
 """A study with all the files that it uses, as one set of names."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -11,7 +11,18 @@ from ..dsl.text import read_text
 from .faults import Faults, each
 
 SETTINGS_BLOCKS = ("study", "report")
-BLOCKS = (*SETTINGS_BLOCKS, "params", "data", "codes", "cohort", "features", "outcomes", "models", "validation")
+BLOCKS = (
+    *SETTINGS_BLOCKS,
+    "params",
+    "data",
+    "codes",
+    "cohort",
+    "features",
+    "outcomes",
+    "models",
+    "validation",
+    "analyses",
+)
 REBINDABLE = ("root", "birth", "death")
 RESERVED = ("true", "false")
 
@@ -41,6 +52,13 @@ class Program:
     settings: dict[str, dict[str, syntax.Binding]] = field(default_factory=lambda: {b: {} for b in SETTINGS_BLOCKS})
     rules: list[syntax.Rule] = field(default_factory=list)
     waivers: list[syntax.Waiver] = field(default_factory=list)
+    only: Collection[str] | None = None  # of a variant: the models to keep, with no analysis
+
+    def wanted(self) -> list[Definition]:
+        everything = self.definitions.values()
+        if self.only is None:
+            return list(everything)
+        return [d for d in everything if d.block not in ("models", "analyses") or d.name in self.only]
 
     def in_block(self, block: str) -> list[Definition]:
         return [definition for definition in self.definitions.values() if definition.block == block]

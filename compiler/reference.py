@@ -17,7 +17,10 @@ TOPICS = {
     "outcomes": "Outcomes",
     "terms": "Terms of a formula",
     "models": "Models",
+    "options": "Options of models",
+    "existing": "Models that exist already",
     "validation": "Validation",
+    "analyses": "Analyses",
 }
 _INTRODUCTION = """# Functions
 

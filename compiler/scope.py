@@ -176,7 +176,7 @@ def _check_families(node: Node, span: Span) -> None:
                 'for a flag per text, put it in `by`: any(stream, by = [code, column]); or use member(family, "value")'
             )
             raise refusal("a family cannot be text, nor be compared with an event's column", hint, span=span)
-    elif not (isinstance(node, Variable) and node.basis != "rcs"):
+    elif not (isinstance(node, Variable) and node.basis in (None, "scale")):
         for child in node.children:
             if isinstance(child, Value) and child.families:
                 raise mismatch(

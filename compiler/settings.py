@@ -46,6 +46,7 @@ SETTINGS: dict[str, dict[str, Kind]] = {
         "specificity": _SHARES,
         "top": number(1, whole=True),
         "calibration_bins": number(2, 100, whole=True),
+        "expected_r2": number(0, 1, open_=True),
         "table_one": several(Kind("a feature", _characteristic)),
         "table_one_by": Kind("a flag, text or a flag outcome", _grouping),
         "disclosure": choice("opensafely", "cms", "none"),

@@ -9,7 +9,22 @@ from .lending import lent_late
 from .lookahead import Cause, Knowledge, Leak, made_of
 from .meanings import Streamed, mismatch, node_of, shortened
 from .names import Names
-from .plan import EventColumn, Given, Node, Plan, Reduce, Value, Waiver, in_hash_order, walk
+from .plan import (
+    Each,
+    EventColumn,
+    Every,
+    Factor,
+    Given,
+    NamedModel,
+    Node,
+    Plan,
+    Reduce,
+    Validation,
+    Value,
+    Waiver,
+    in_hash_order,
+    walk,
+)
 
 KINDS = ("lookahead", "future_selection", "overlap")
 
@@ -27,7 +42,8 @@ class _Subject:
 def check_waivers(plan: Plan, names: Names) -> tuple[Waiver, ...]:
     """Notes each look-ahead that no waiver permits, and each waiver that permits nothing."""
     faults, clock = names.program.faults, names.clock() if plan.cohort.index else None
-    is_whole = not faults.of("error")  # else a waiver may be for something that did not compile
+    # Else a waiver may be for something that did not compile, or that a variant leaves out.
+    is_whole = not faults.of("error") and names.program.only is None
     unwaived = _knowledge(plan, names)
     known = unwaived.granting([clock.definition]) if clock else unwaived
     predictors = list(_predictors(plan, names))
@@ -38,6 +54,7 @@ def check_waivers(plan: Plan, names: Names) -> tuple[Waiver, ...]:
         selections.insert(0, (subject, unwaived.leak_in_index()))
     selections = [(subject, leak) for subject, leak in selections if leak]
 
+    overlaps = _overlaps(plan)
     waivers: list[Waiver] = []
     for written in names.program.waivers:
         with faults.noting():
@@ -54,6 +71,8 @@ def check_waivers(plan: Plan, names: Names) -> tuple[Waiver, ...]:
                     hint = "write allow future_selection() because ..."
                     raise refusal("`future_selection` takes no names", hint, span=written.names[0].span)
                 subjects, selections = [subject.value for subject, _ in selections], []
+            else:
+                subjects = _waived_plans(written, names, overlaps, is_whole)
             if is_whole and not subjects:
                 raise refusal(f"this `{written.kind.name}` waiver permits nothing", "remove it", span=written.span)
             listed = tuple(name.name for name in written.names)
@@ -67,6 +86,11 @@ def check_waivers(plan: Plan, names: Names) -> tuple[Waiver, ...]:
         if leak and not (subject in predictors and reported.intersection(leak.within)):
             _report(subject, leak, plan, names)
             reported |= {subject.value} if subject in predictors else set()
+    for named in plan.validations:
+        if named.node in overlaps and not any(named.node in waiver.subjects for waiver in waivers):
+            hints = overlaps[named.node], f'or waive it: allow overlap({named.name}) because "..."'
+            span, cause = names.program.definitions[named.name].expression.span, "tests on outcomes that it trained on"
+            faults.error(f"the parts of `{named.name}` overlap", *hints, span=span, cause=cause)
     return tuple(waivers)
 
 
@@ -85,18 +109,48 @@ def _knowledge(plan: Plan, names: Names) -> Knowledge:
 def _predictors(plan: Plan, names: Names) -> Iterator[_Subject]:
     """Every feature, since a data set is made to be modelled, and every variable of a model."""
     definitions, seen = names.program.definitions, set()
-    modelled = {v.node.value for model in plan.models for term in model.terms for v in term}
+    inputs = {model.name: _inputs(model, plan) for model in plan.models}
+    modelled = {value for values in inputs.values() for value in values}
     for feature in plan.features:
         if plan.cohort.index or feature.node in modelled:
             seen.add(feature.node)
             span = definitions[feature.name].expression.span
             yield _Subject(f"`{feature.name}`", feature.node, span, f"lookahead({feature.name})")
     for model in plan.models:
-        for variable in (variable for term in model.terms for variable in term):
-            if (value := variable.node.value) not in seen:
+        for value, name in inputs[model.name].items():
+            if value not in seen:
                 seen.add(value)
-                span = _written(names, value, definitions[model.name].expression.span)
-                yield _Subject(f"`{variable.name}`", value, span, f"lookahead({plan.name_of(value) or 'its name'})")
+                span = names.written(value, definitions[model.name].expression.span)
+                yield _Subject(f"`{name}`", value, span, f"lookahead({plan.name_of(value) or 'its name'})")
+
+
+def _inputs(model: NamedModel, plan: Plan) -> dict[Value, str]:
+    """What a model's predictions are made from: its variables, and the group that chooses among its fits."""
+    inputs = {variable.node.value: variable.name for term in model.terms for variable in term}
+    if groups := model.node.options.get("by"):
+        value = groups.value if isinstance(groups, Factor) else groups
+        inputs.setdefault(value, plan.name_of(value) or "by")
+    return inputs
+
+
+def _overlaps(plan: Plan) -> dict[Validation, str]:
+    """The plans that can put one patient's rows, and so one outcome, on both sides of a split; each with its repair."""
+    found = {}
+    for named in plan.validations:
+        splits = [value for key, value in named.node.options.items() if isinstance(value, Value) and key != "on"]
+        if isinstance(plan.cohort.index, Each | Every) and any(value.uses_index for value in splits):
+            found[named.node] = "split by something that is fixed for a patient or, by date, use temporal(...)"
+    return found
+
+
+def _waived_plans(waiver: syntax.Waiver, names: Names, overlaps: dict[Validation, str], is_whole: bool) -> list[Node]:
+    plans = [names.meaning(name.name, name.span) for name in waiver.names]
+    for name, plan in zip(waiver.names, plans, strict=True):
+        if not isinstance(plan, Validation):
+            raise mismatch("a validation plan", plan, name.span, "name the plan whose parts overlap")
+        if is_whole and plan not in overlaps:
+            raise refusal(f"the `overlap` waiver for `{name.name}` permits nothing", "remove it", span=name.span)
+    return plans
 
 
 def _selections(plan: Plan, names: Names) -> Iterator[_Subject]:
@@ -105,10 +159,10 @@ def _selections(plan: Plan, names: Names) -> Iterator[_Subject]:
     rules = [rule for rule in plan.cohort.rules if not rule.automatic]
     for rule, written in zip(rules, names.program.rules, strict=True):
         yield _Subject(f'the rule "{rule.label}"', rule.rule.condition, written.condition.span, "future_selection()")
-    for step in (*plan.models, *plan.validations):
-        for option in step.node.options.values():
-            if isinstance(option, Value):
-                span = _written(names, option, names.program.definitions[step.name].expression.span)
+    for step in (*plan.models, *plan.validations, *plan.analyses):
+        for key, option in step.node.options.items():
+            if isinstance(option, Value) and (isinstance(step.node, Validation) or key in ("on", "train_on")):
+                span = names.written(option, names.program.definitions[step.name].expression.span)
                 yield _Subject(f"the choice of rows for `{step.name}`", option, span, "future_selection()")
 
 
@@ -135,16 +189,9 @@ def _waived_predictors(
     return subjects
 
 
-def _written(names: Names, node: Node, around: Span) -> Span:
-    """Where a node was written: within `around` if it was there, else at its longest, which is its definition."""
-    spans = names.spans.get(node, [])
-    inside = [s for s in spans if s.document is around.document and around.start <= s.start and s.end <= around.end]
-    return max(inside or spans or [around], key=lambda span: span.end - span.start)
-
-
 def _report(subject: _Subject, leak: Leak, plan: Plan, names: Names) -> None:
     culprit = next((node for node in leak.within if node in names.spans), subject.value)
-    span = _written(names, culprit, subject.span)
+    span = names.written(culprit, subject.span)
     written = shortened(min(names.spans.get(leak.node) or [span], key=lambda place: place.start))
     named = plan.name_of(leak.node) if isinstance(leak.node, EventColumn) else None
     cause, repair = _explained(leak, named or written, names, span)
@@ -161,7 +208,7 @@ def _explained(leak: Leak, name: str, names: Names, span: Span) -> tuple[str, st
     match leak.cause:
         case Cause.NO_WINDOW:
             assert isinstance(leak.node, Reduce)
-            stream = shortened(_written(names, leak.node.stream, span))
+            stream = shortened(names.written(leak.node.stream, span))
             windowed = f"{stream[:-1]}, time <= index]" if stream.endswith("]") else f"{stream}[time <= index]"
             return "reads every event, even one from after the prediction", f"add a window: {windowed}"
         case Cause.LATE_WINDOW:

@@ -43,7 +43,16 @@ class Validated:
 
 
 @dataclass(frozen=True)
+class Analysed:
+    """What one analysis found. Its table "" is written as `tables/<name>.csv`, and "x" as `tables/<name>_x.csv`."""
+
+    tables: dict[str, pl.DataFrame]
+    notices: list[Notice] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
 class Results:
     plan: Plan
     extracted: Extracted
     validated: Validated | None  # None: the study has no model
+    analysed: dict[str, Analysed] = field(default_factory=dict)

@@ -1,4 +1,20 @@
 """Every function of the language. Importing a topic enters its functions in the table."""
 
-from . import codes, columns, data, families, models, outcomes, scores, streams, terms, timelines, validation, values
+from . import (
+    analyses,
+    codes,
+    columns,
+    data,
+    existing,
+    families,
+    models,
+    options,
+    outcomes,
+    scores,
+    streams,
+    terms,
+    timelines,
+    validation,
+    values,
+)
 from .table import FUNCTIONS, Function, apply

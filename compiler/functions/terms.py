@@ -4,6 +4,7 @@ from typing import Annotated
 
 from ..plan import Type, Value, Variable
 from .kinds import AnyValue, Number, Numbers, number, value_of
+from .options import GROUPS
 from .table import Site, function
 
 Continuous = Annotated[Value, value_of("a number", Type.NUMBER)]
@@ -34,3 +35,15 @@ def rcs(
 def scale(site: Site, x: Number) -> Variable:
     """Less its mean and divided by its standard deviation, both of the training rows."""
     return Variable(value=x, basis="scale")
+
+
+@function("{x}, with its weight fixed at 1")
+def offset(site: Site, x: Number) -> Variable:
+    """A term whose weight is fixed at 1."""
+    return Variable(value=x, basis="offset")
+
+
+@function("a separate baseline hazard for each value of {x}")
+def strata(site: Site, x: Annotated[Value, GROUPS]) -> Variable:
+    """Gives a Cox model a separate baseline hazard for each value. Several cross."""
+    return Variable(value=x, basis="strata")

@@ -5,9 +5,9 @@ from .coding import band_names, ordered_levels, spell, written_levels
 from .cohort import Cohort, FlagOutcome, Given, LabelledRule, Occurs, Outcome, Rule, Surv, TimeOutcome, TimeTo
 from .data import DAY, YEAR, Column, Join, Rates, Source, Synthetic, Table, Type
 from .node import Node, Record, digest_of, in_hash_order, rewritten, walk
-from .steps import Model, Step, Term, Validation, Variable
+from .steps import Analysis, Model, Step, Term, Validation, Variable
 from .streams import Distinct, Each, Episodes, Every, Merge, Merged, Preceding, Summary, common_type
-from .study import Named, NamedModel, Plan, ReportSettings, Waiver
+from .study import Named, NamedAnalysis, NamedModel, Plan, ReportSettings, Variant, Waiver
 from .values import (
     Ancestors,
     Bound,

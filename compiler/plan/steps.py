@@ -13,12 +13,16 @@ class Step(Node):
     kind: str
     options: dict[str, Any]
 
+    def meaning(self) -> Any:
+        """Without the options that are not set, so that adding an option to the language changes no hash."""
+        return self.stated() | {"options": {name: value for name, value in self.options.items() if value is not None}}
+
 
 class Variable(Node):
     """A flag, number or text (a factor) as a model takes it."""
 
     value: Value
-    basis: Literal["rcs", "scale"] | None = None
+    basis: Literal["rcs", "scale", "offset", "strata"] | None = None  # the last two are terms of their own
     knots: int | tuple[float, ...] | None = None  # of `rcs`: how many to place, or where
 
 
@@ -35,3 +39,9 @@ class Model(Step):
 
 class Validation(Step):
     models: tuple[Model, ...] | None = None  # None: every model
+
+
+class Analysis(Step):
+    """Its option `plan`, if set, is the validation whose held-out rows it works on, and `on` narrows those."""
+
+    models: tuple[Model, ...] = ()  # as written

@@ -6,7 +6,7 @@ from typing import Any, Generic, Literal
 from .cohort import Cohort, Outcome
 from .data import Synthetic
 from .node import N, Node, Record, digest_of, in_hash_order
-from .steps import Model, Validation, Variable
+from .steps import Analysis, Model, Validation, Variable
 from .values import Value
 
 
@@ -30,6 +30,21 @@ class NamedModel(Named[Model]):
     formula: str  # with `.` and named terms spelt out
 
 
+class Variant(Record):
+    """The study with other `params`, for the models of one `vary`."""
+
+    settings: dict[str, str]  # as written
+    plan: "Plan"
+
+
+class NamedAnalysis(Named[Analysis]):
+    arguments: tuple[Named[Node], ...] = ()  # its models and values, as this analysis calls them
+    variants: tuple[Variant, ...] = ()
+
+    def name_of(self, node: Node) -> str:
+        return next(argument.name for argument in self.arguments if argument.node == node)
+
+
 class Waiver(Record):
     kind: Literal["lookahead", "future_selection", "overlap"]
     names: tuple[str, ...]
@@ -42,6 +57,7 @@ class ReportSettings(Record):
     specificity: tuple[float, ...] = ()
     top: int | None = None
     calibration_bins: int = 10
+    expected_r2: float | None = None  # Cox-Snell, for the sample size
     table_one: tuple[Named[Value], ...] = ()
     table_one_by: Named[Value] | Named[Outcome] | None = None
     disclosure: Literal["opensafely", "cms", "none"] | None = None  # None: decided by the data that are read
@@ -57,6 +73,7 @@ class Plan(Record):
     outcomes: tuple[Named[Outcome], ...]
     models: tuple[NamedModel, ...]
     validations: tuple[Named[Validation], ...]
+    analyses: tuple[NamedAnalysis, ...] = ()
     waivers: tuple[Waiver, ...]
     report: ReportSettings
     definitions: tuple[Named[Node], ...]  # every other name: tables, columns, code lists, streams, helpers
@@ -66,7 +83,7 @@ class Plan(Record):
     @cached_property
     def digest(self) -> str:
         """The analysis hash: it changes with the meaning, and not with prose, names, order or the data's place."""
-        groups = (self.features, self.outcomes, self.models, self.validations)
+        groups = (self.features, self.outcomes, self.models, self.validations, self.analyses)
         report = self.report
         return digest_of(
             [
@@ -74,14 +91,14 @@ class Plan(Record):
                 self.cohort.digest,
                 [in_hash_order(named.node for named in group) for group in groups],
                 sorted(digest_of([waiver.kind, in_hash_order(waiver.subjects)]) for waiver in self.waivers),
-                [report.thresholds, report.specificity, report.top, report.calibration_bins],
+                [report.thresholds, report.specificity, report.top, report.calibration_bins, report.expected_r2],
             ]
         )
 
     @property
     def results(self) -> tuple[Named[Any], ...]:
         """All that a run works out under a name."""
-        return (*self.features, *self.outcomes, *self.models, *self.validations)
+        return (*self.features, *self.outcomes, *self.models, *self.validations, *self.analyses)
 
     def name_of(self, node: Node) -> str | None:
         """What the author calls a node, if anything."""

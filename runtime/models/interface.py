@@ -18,6 +18,11 @@ class Training:
     copies: Floats  # per row of the data set: 0 leaves it out, k counts it as k repeated rows
     key: tuple[object, ...] = ()  # tells this fit's random choices from another's
     final: bool = False  # it is printed and saved, so it needs errors; otherwise it is one of many resamples
+    tune: Mask | None = None  # other rows, on which to tune and calibrate in place of inner folds
+    # Per row, the days after its index beyond which nothing may be learned: a time to an event is censored there.
+    # It applies to the `tune` rows too. Rows of a flag outcome whose window reaches that far have no copies.
+    horizon: Floats | None = None
+    clusters: Integers | None = None  # per row, what inner folds keep together; None: its patient
 
 
 @dataclass(frozen=True)
