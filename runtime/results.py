@@ -3,14 +3,18 @@
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+import numpy as np
 import polars as pl
 
+from ..compiler import refusal
 from ..compiler.plan import Codes, Column, Concepts, Events, Plan, Table
 from .dataset import Dataset, Mask
 from .notices import Notice
 
 if TYPE_CHECKING:
-    from .models import Fit
+    from .models import Fit, Prediction
+    from .validation.splits import Split
+    from .validation.subject import Subject
 
 
 @dataclass(frozen=True)
@@ -28,18 +32,68 @@ class Extracted:
 
 
 @dataclass(frozen=True)
+class Fold:
+    split: "Split"  # its rows, as the flags `train`, `tune` and `test`; `Subject.training(split)` is what `fit` was given
+    fit: "Fit"
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """The rows on which one plan judges one model, in its first repeat, and the fits that predict them."""
+
+    plan: str | None  # None: the final fit on the development rows
+    part: str  # "test"; or "train" if no row is held out, and then the one fold predicts its own training rows
+    subject: "Subject"  # `subject.evaluate(prediction)` sees these rows' outcomes as the plan does
+    folds: tuple[Fold, ...]  # no row is tested by two
+    prediction: "Prediction"  # of each row by its own fold's fit; NaN in other rows
+
+    @property
+    def rows(self) -> Mask:
+        """Those that have a prediction."""
+        return ~np.isnan(self.prediction.score)
+
+    def rows_of(self, fold: Fold) -> Mask:
+        """Those that this fold's fit predicts."""
+        return self.rows & (fold.split.test if self.part == "test" else fold.split.train)
+
+
+@dataclass(frozen=True)
 class Validated:
     fits: dict[str, "Fit"]  # each model's final fit
-    parts: dict[str, dict[str, Mask]]  # per plan that holds rows out, each part's rows as a flag
-    # `plan`, `model`, `part`, `metric`, `horizon`, `threshold`, `specificity` (the target that set it),
-    # `estimate`, `se`, `lower`, `upper`, `note` (why a figure is null), `support` (the smallest non-zero count of
-    # patients that the figure would give away, or null)
+    parts: dict[str, dict[str, Mask]]  # per plan that keeps rows from the final fit, each part's rows as a flag
+    # One row for each `plan`, `model`, `part`, `metric`, `horizon`, `threshold` and `specificity` (the target that set
+    # the threshold; where each fold sets its own, `threshold` is null). Then `estimate`, `se`, `lower`, `upper` (the 95%
+    # confidence interval), `note` (why a figure is null, or what it leaves out), `support` (the smallest non-zero count of
+    # patients that the figure would give away, or null), and, null where they do not apply:
+    # - `spread_low`, `spread_high`: the lowest and highest figure over `spread_over`, which is "folds", "repeats" or
+    #   "periods". Never a confidence interval.
+    # - `prediction_lower`, `prediction_upper`, `tau`: for a figure pooled over sites by random effects, the 95% interval
+    #   for a new site, and the deviation between sites on the scale of pooling (logit for shares, log for `oe`).
+    # - `groups`: how many sites or folds gave a figure to pool or average.
     metrics: pl.DataFrame
     # `plan`, `model`, `part`, `horizon`, `curve`, `x`, `y`, `lower`, `upper`, `patients`, `events`; see `metrics/`
     curves: pl.DataFrame
-    # `id`, `index`, `plan`, `model`, `part`, `horizon`, `score`, `risk`
+    # `id`, `index`, `plan`, `model`, `part`, `horizon`, `score`, `risk`; the `test` rows are those of the first repeat
     predictions: pl.DataFrame
     notices: list[Notice]
+    # The figures of each site (`leave_one_out`) or period (`temporal(per =)`), in their order: the columns of `metrics`,
+    # and `by` ("site" or "period"), `group` (as text: the site, which is a value from the data, or the period's start) and
+    # `patients` (the group's). With no such plan it has no rows, and perhaps no columns.
+    by_group: pl.DataFrame = field(default_factory=pl.DataFrame)
+    subjects: dict[str, "Subject"] = field(default_factory=dict)  # by model: how to fit it again, and evaluate a fit
+    work: dict[tuple[str, str], HeldOut] = field(default_factory=dict)  # by plan and model, in the plans' order
+
+    def held_out(self, model: str, plan: str | None = None) -> HeldOut:
+        """The rows that `plan` holds out, else those of the model's first plan that holds any, else the development rows.
+
+        A `plan` that holds none out gives its training rows.
+        """
+        if plan is not None:
+            if (plan, model) not in self.work:
+                raise refusal(f"`{plan}` does not validate `{model}`", f"add `{model}` to the `models` of `{plan}`")
+            return self.work[plan, model]
+        tested = (work for (_, name), work in self.work.items() if name == model and work.part == "test")
+        return next(tested, None) or self.subjects[model].apparent()
 
 
 @dataclass(frozen=True)
