@@ -1,6 +1,7 @@
 """What a report is made of, whatever its file format. In any text, `backticks` mark a name."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -37,7 +38,7 @@ class Grid:
 class Series:
     x: tuple[float, ...]
     y: tuple[float, ...]
-    mark: Literal["line", "points", "dashed", "dotted", "area"] = "line"
+    mark: Literal["line", "joined", "points", "dashed", "dotted", "area"] = "line"
     colour: int | None = None  # a place in the palette; None is the grey of a reference line
     label: str = ""
     lower: tuple[float, ...] = ()  # a band around a line, or bars on points; NaN where there is none
@@ -54,7 +55,36 @@ class Chart:
     x_range: tuple[float, float]
     y_range: tuple[float, float]
     series: tuple[Series, ...]
-    legend: Literal["upper left", "upper right", "lower right"] = "lower right"
+    legend: Literal["upper left", "upper right", "lower left", "lower right"] = "lower right"
+    x_ticks: tuple[tuple[float, str], ...] = ()  # places and their labels, where the numbers would not do
+
+
+def span(values: Iterable[float]) -> tuple[float, float]:
+    """A range for an axis, a little wider than the finite values."""
+    finite = [value for value in values if math.isfinite(value)] or [0.0]
+    margin = (max(finite) - min(finite)) / 20 or 0.05
+    return min(finite) - margin, max(finite) + margin
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A row of a forest plot. "pooled" is a diamond, and "range" a bar for what is not a confidence interval."""
+
+    label: str
+    estimate: float | None = None
+    lower: float | None = None
+    upper: float | None = None
+    text: str = ""  # the numbers in words, on the right
+    style: Literal["plain", "heading", "pooled", "range"] = "plain"
+
+
+@dataclass(frozen=True)
+class Forest:
+    title: str
+    x_label: str
+    rows: tuple[Estimate, ...]
+    reference: float | None = None  # where the dashed line goes
+    log: bool = False  # the numbers are ratios, on a logarithmic axis
 
 
 @dataclass(frozen=True)
@@ -71,13 +101,16 @@ class Flow:
     stages: tuple[Stage, ...]
 
 
+Panel = Chart | Forest | Flow
+
+
 @dataclass(frozen=True)
 class Figure:
     """A numbered figure. Its panels are also written to `figures/`, under the name."""
 
     name: str
     caption: str
-    panels: Sequence[Chart | Flow]
+    panels: Sequence[Panel]
 
 
 Block = Paragraph | Bullets | Grid | Figure

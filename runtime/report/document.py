@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from ...compiler.english import Passage
 from ...compiler.plan import Plan
 from ...compiler.tripod import ITEMS
-from .blocks import Block, Bullets, Chart, Figure, Flow, Grid, Paragraph, Row, Section
+from .blocks import Block, Bullets, Figure, Grid, Panel, Paragraph, Row, Section
 from .checklist import Entry, checklist
 from .released import Released
 from .summary import Summary, cautions, summarise
@@ -36,7 +36,7 @@ class Document:
     def blocks(self) -> list[Block]:
         return [block for sections in self.chapters.values() for section in sections for block in section.blocks]
 
-    def panels(self) -> dict[str, Chart | Flow]:
+    def panels(self) -> dict[str, Panel]:
         """By file name."""
         return {
             f"{block.name}-{number}.svg" if len(block.panels) > 1 else f"{block.name}.svg": panel

@@ -4,7 +4,8 @@ import textwrap
 from collections.abc import Iterable
 from typing import Any
 
-from .blocks import Chart, Flow
+from .blocks import Chart, Flow, Forest, Panel
+from .forest import draw_forest
 from .templates import printable, template
 
 LINE = 18
@@ -12,10 +13,11 @@ PADDING = 6
 GAP = 4
 
 
-def draw_panels(panels: Iterable[Chart | Flow]) -> dict[Chart | Flow, str]:
+def draw_panels(panels: Iterable[Panel]) -> dict[Panel, str]:
     """Each distinct panel, drawn once."""
     distinct = list(dict.fromkeys(panels))
-    drawn: dict[Chart | Flow, str] = {panel: _flow(panel) for panel in distinct if isinstance(panel, Flow)}
+    drawn: dict[Panel, str] = {panel: _flow(panel) for panel in distinct if isinstance(panel, Flow)}
+    drawn |= {panel: draw_forest(panel) for panel in distinct if isinstance(panel, Forest)}
     if charts := [panel for panel in distinct if isinstance(panel, Chart)]:
         from .plots import draw
 

@@ -9,7 +9,7 @@ import polars as pl
 from ...compiler.english import methods
 from ..context import Context
 from ..results import Results
-from .blocks import Chart, Flow
+from .blocks import Panel
 from .disclosure import NONE, Policy, Table, policy_for, release, release_notice
 from .document import Document, compose
 from .drawing import draw_panels
@@ -66,7 +66,7 @@ def _release(results: Results, exact: dict[str, Table], policy: Policy) -> Relea
     )
 
 
-def _write(document: Document, drawn: dict[Chart | Flow, str], folder: Path, private: bool) -> None:
+def _write(document: Document, drawn: dict[Panel, str], folder: Path, private: bool) -> None:
     for part in ("tables", "figures"):
         (folder / part).mkdir(parents=True, exist_ok=True)
     for name, table in document.released.tables.items():

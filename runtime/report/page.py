@@ -3,14 +3,14 @@
 import base64
 from collections import Counter
 
-from .blocks import Chart, Figure, Flow, Grid
+from .blocks import Figure, Grid, Panel
 from .document import Document
 from .templates import printable, template
 
 MOST_CAUTIONS = 5  # on the first screen
 
 
-def render(document: Document, drawn: dict[Chart | Flow, str], private: bool) -> str:
+def render(document: Document, drawn: dict[Panel, str], private: bool) -> str:
     numbers = _numbers(document)
     page = template("report.html.j2").render(
         document=document,

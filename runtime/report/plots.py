@@ -8,11 +8,13 @@ from typing import Any
 import matplotlib
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import MaxNLocator, ScalarFormatter
 
 from .blocks import Chart, Series
+from .wording import clipped
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart. Dashes do the same in black and white.
 PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
@@ -53,17 +55,25 @@ def _axes(figure: Figure) -> Axes:
     """One set of axes serves every chart, since making them and their ticks is most of the cost."""
     axes = figure.add_axes((0.16, 0.125, 0.8, 0.775))
     for axis, place in ((axes.xaxis, (0.5, -0.1)), (axes.yaxis, (-0.145, 0.5))):
-        axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+        _number(axis)
         axis.set_label_coords(*place)
     return axes
+
+
+def _number(axis: Axis) -> None:
+    axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+    axis.set_major_formatter(ScalarFormatter(useOffset=False))
 
 
 def _draw(canvas: FigureCanvasSVG, axes: Axes, chart: Chart) -> str:
     axes.set_title(textwrap.fill(chart.title, 44, max_lines=2, placeholder="…"), loc="left")
     axes.set(xlabel=chart.x_label, ylabel=chart.y_label, xlim=chart.x_range, ylim=chart.y_range)
+    _number(axes.xaxis)
+    if chart.x_ticks:
+        axes.set_xticks([place for place, _ in chart.x_ticks], [label for _, label in chart.x_ticks])
     handles = [_plot(axes, series) for series in chart.series]
     labelled = [(handle, series.label) for handle, series in zip(handles, chart.series, strict=True) if series.label]
-    labels = [label if len(label) <= 40 else label[:39] + "…" for _, label in labelled]
+    labels = [clipped(label, 40) for _, label in labelled]
     legend = axes.legend([handle for handle, _ in labelled], labels, loc=chart.legend)
     svg = io.StringIO()
     canvas.print_svg(svg, metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
@@ -83,5 +93,7 @@ def _plot(axes: Axes, series: Series) -> Artist:
         return axes.plot(series.x, series.y, "o", color=colour, markersize=4.5)[0]
     if series.lower:
         axes.fill_between(series.x, series.lower, series.upper, color=colour, alpha=0.13, linewidth=0)
-    dashes = DASHES[(place or 0) % len(DASHES)] if series.mark == "line" else series.mark
-    return axes.plot(series.x, series.y, color=colour, linestyle=dashes, linewidth=1 if place is None else 1.6)[0]
+    dashes = DASHES[(place or 0) % len(DASHES)] if series.mark in ("line", "joined") else series.mark
+    style: dict[str, Any] = {"marker": "o", "markersize": 3.5} if series.mark == "joined" else {}
+    width = 1 if place is None else 1.6
+    return axes.plot(series.x, series.y, color=colour, linestyle=dashes, linewidth=width, **style)[0]

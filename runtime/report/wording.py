@@ -34,6 +34,10 @@ def significant(value: float, digits: int = 3) -> str:
     return fixed(value, decimals_for(value, digits))
 
 
+def clipped(text: str, most: int) -> str:
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
 def percent(share: float) -> str:
     return f"{100 * share:.6g}%"
 
