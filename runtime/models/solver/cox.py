@@ -2,15 +2,17 @@
 
 Rows come latest first, and at one time the censored before the events. They then fall into alternating runs: those
 who join the risk set at an event time without an event, and those who have one. A risk set is a sum of whole runs.
+With strata, each stratum's rows are together and in that order, and the sums start again at each.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
+from numba import njit
 
-from ...dataset import Floats, Mask
+from ...dataset import Floats, Integers, Mask
 from ...design.matrix import Matrix, Positions
 from .likelihood import Quadratic
 
@@ -56,12 +58,31 @@ class _RiskSets:
 class Cox:
     """`copies` says how many tied events a row stands for; `weights` already include them."""
 
-    def __init__(self, time: Floats, events: Mask, weights: Floats, copies: Floats, ties: Ties) -> None:
+    def __init__(
+        self,
+        time: Floats,
+        events: Mask,
+        weights: Floats,
+        copies: Floats,
+        ties: Ties,
+        offset: Floats | None = None,
+        strata: Integers | None = None,
+    ) -> None:
         self.time, self.events, self.weights, self.copies = time, events, weights, copies
         self.ties: Ties = ties
+        self.offset, self.strata = offset, strata
         self._observed = weights * events
         self._event_rows = rows = np.flatnonzero(events)
-        firsts = np.flatnonzero(np.diff(time[rows], prepend=np.inf))
+        new_time = np.diff(time[rows], prepend=np.inf) != 0
+        self._exposed, self._groups = weights, None
+        if strata is not None:
+            new_stratum = np.diff(strata[rows], prepend=-1) != 0
+            new_time |= new_stratum
+            self._groups = np.cumsum(new_stratum[new_time])
+            # Those who left before any event of their stratum share a run with the next stratum, and must add nothing.
+            next_event = np.cumsum(events) - events
+            self._exposed = weights * (np.append(strata[rows], -1)[next_event] == strata)
+        firsts = np.flatnonzero(new_time)
         lasts = np.append(firsts[1:], len(rows)) - 1
         # The last run left before any event.
         self._edges = np.concatenate([[0], np.column_stack([rows[firsts], rows[lasts] + 1]).ravel(), [len(time)]])
@@ -75,17 +96,26 @@ class Cox:
         self._turn_weights = (self._tied / turns)[at]
 
     def on(self, rows: Positions, weights: Floats) -> "Cox":
-        return Cox(self.time[rows], self.events[rows], weights, self.copies[rows], self.ties)
+        offset, strata = (None if whole is None else whole[rows] for whole in (self.offset, self.strata))
+        return Cox(self.time[rows], self.events[rows], weights, self.copies[rows], self.ties, offset, strata)
 
     def residuals(self, predictor: Floats) -> tuple[float, Floats]:
         sets = self._risk_sets(predictor)
         return sets.value, self._observed - self._expected(sets)
 
     def expand(self, matrix: Matrix, predictor: Floats) -> Quadratic:
+        return self._expand(matrix, self._risk_sets(predictor), self._observed)
+
+    def expand_scaled(self, matrix: Matrix, predictor: Floats, scale: Floats) -> Quadratic:
+        """The derivatives when each event time counts as often as `scale` says, per row, of that row's time."""
         sets = self._risk_sets(predictor)
+        hazards = sets.hazards * scale[self._edges[1:-1:2]][self._at]
+        return self._expand(matrix, replace(sets, hazards=hazards), self._observed * scale)
+
+    def _expand(self, matrix: Matrix, sets: _RiskSets, observed: Floats) -> Quadratic:
         expected = self._expected(sets)
         gram = matrix.gram(expected)
-        at_risk, tied = _at_risk_and_tied(matrix.sums(sets.risks, self._edges))
+        at_risk, tied = self._at_risk_and_tied(matrix.sums(sets.risks, self._edges))
         plain, once, twice = self._per_time(sets.hazards / sets.sizes, 3)
         # The weighted squares of the means at each turn, with the square completed: two symmetric products.
         several = np.flatnonzero(once)
@@ -94,7 +124,7 @@ class Cox:
         at_risk *= np.sqrt(plain)[:, None]
         rest = tied[several] * np.sqrt(np.maximum(twice[several] - share * once[several], 0))[:, None]
         information = gram - at_risk.T @ at_risk - rest.T @ rest
-        return Quadratic(sets.value, matrix.total(self._observed - expected), information, gram.diagonal())
+        return Quadratic(sets.value, matrix.total(observed - expected), information, gram.diagonal())
 
     def scores(self, matrix: Matrix, predictor: Floats) -> Iterator[Floats]:
         sets = self._risk_sets(predictor)
@@ -102,26 +132,34 @@ class Cox:
         plain, once, twice = self._per_time(sets.hazards / sets.sizes, 3)
         residuals = self._observed - self._expected(sets)
         means = np.zeros(len(self._lengths))
-        at_risk_sums, tied_sums = _at_risk_and_tied(matrix.sums(sets.risks, self._edges))
+        at_risk_sums, tied_sums = self._at_risk_and_tied(matrix.sums(sets.risks, self._edges))
         for place, (at_risk, tied) in enumerate(zip(at_risk_sums.T, tied_sums.T, strict=True)):
             means[1::2] = (hazard * at_risk - spared * tied) / self._tied
             expected_means = sets.risks * self._accumulate(plain * at_risk - once * tied, once * at_risk - twice * tied)
             yield residuals * matrix.column(place) - self._observed * np.repeat(means, self._lengths) + expected_means
 
-    def baseline(self, predictor: Floats) -> Baseline:
+    def steps(self, predictor: Floats) -> tuple[Positions, Floats]:
+        """Per event time of each stratum, in the rows' order: its first event, and the log of the baseline's step."""
         sets = self._risk_sets(predictor)
         (hazard,) = self._per_time(sets.hazards, 1)
-        return Baseline(self.time[self._edges[1:-1:2]][::-1], np.log(np.cumsum(hazard[::-1])) - sets.shift)
+        return self._edges[1:-1:2], np.log(hazard) - sets.shift
+
+    def baseline(self, predictor: Floats) -> Baseline:
+        assert self.strata is None
+        rows, log_steps = self.steps(predictor)
+        return Baseline(self.time[rows[::-1]], np.logaddexp.accumulate(log_steps[::-1]))
 
     def _risk_sets(self, predictor: Floats) -> _RiskSets:
+        if self.offset is not None:
+            predictor = predictor + self.offset
         shift = float(predictor.max())
         risks = predictor - shift
         np.exp(risks, out=risks)
-        risks *= self.weights
+        risks *= self._exposed
         runs = np.zeros(len(self._lengths))
         filled = self._lengths > 0
         runs[filled] = np.add.reduceat(risks, self._edges[:-1][filled])
-        at_risk, tied = _at_risk_and_tied(runs)
+        at_risk, tied = self._at_risk_and_tied(runs)
         sizes = at_risk[self._at] - self._gone * tied[self._at]
         rows = self._event_rows
         value = self.weights[rows] @ (predictor[rows] - shift) - self._turn_weights @ np.log(sizes)
@@ -137,11 +175,26 @@ class Cox:
     def _accumulate(self, per_time: Floats, spared: Floats) -> Floats:
         """Per row, the sum over the event times at which it is at risk, less what it is spared at its own."""
         runs = np.zeros(len(self._lengths))
-        runs[:-1:2] = np.cumsum(per_time[::-1])[::-1]
+        runs[:-1:2] = self._running(per_time[::-1].copy(), backwards=True)[::-1]
         runs[1::2] = runs[:-1:2] - spared
         return np.repeat(runs, self._lengths)
 
+    def _at_risk_and_tied(self, runs: Floats) -> tuple[Floats, Floats]:
+        return self._running(np.add(runs[:-1:2], runs[1::2], order="C")), runs[1::2]
 
-def _at_risk_and_tied(runs: Floats) -> tuple[Floats, Floats]:
-    joining = runs[:-1:2] + runs[1::2]
-    return np.cumsum(joining, axis=0, out=joining), runs[1::2]
+    def _running(self, per_time: Floats, backwards: bool = False) -> Floats:
+        """Running sums within each stratum, in place."""
+        if self._groups is None:
+            return np.cumsum(per_time, axis=0, out=per_time)
+        groups = self._groups[::-1].copy() if backwards else self._groups
+        _run_within(per_time.reshape(len(groups), per_time.size // len(groups)), groups)
+        return per_time
+
+
+@njit(cache=True, nogil=True)
+def _run_within(values: Floats, groups: Positions) -> None:
+    """A difference of running sums over all strata would lose a small stratum's digits."""
+    for row in range(1, len(values)):
+        if groups[row] == groups[row - 1]:
+            for column in range(values.shape[1]):
+                values[row, column] += values[row - 1, column]
