@@ -4,3 +4,4 @@ from . import codes, outcomes, steps, streams, timelines, times, values
 from .passage import Grid, Passage
 from .sections import methods
 from .speaker import English
+from .steps import is_developed, is_updated, layers

@@ -65,7 +65,7 @@ class English:
 def _names_in(plan: Plan) -> dict[Node, str]:
     """A column that shares its name with a definition, or with another table's column, goes without."""
     owners: dict[str, Node] = {}
-    for named in (*plan.features, *plan.outcomes, *plan.models, *plan.validations, *plan.definitions):
+    for named in (*plan.results, *plan.definitions):
         if isinstance(named.node, Summary) or not (isinstance(named.node, Value) and named.node.per_event):
             owners.setdefault(named.name, named.node)
     names = {node: f"`{name}`" for name, node in reversed(owners.items())}

@@ -1,12 +1,27 @@
 """Models and validation plans in words."""
 
 from ..plan import Model, Step, Term, Type, Validation, Variable, spell
+from .options import fill_step
 from .speaker import English, phrase
-from .templates import fill_step
 from .wording import listing
 
 # Where the knots go, as percentiles of the training rows.
 _KNOTS = {3: "10th, 50th and 90th", 4: "5th, 35th, 65th and 95th", 5: "5th, 27.5th, 50th, 72.5th and 95th"}
+_SPECIAL = {"offset": "an offset, with its weight fixed at 1", "strata": "strata, each with its own baseline hazard"}
+
+
+def layers(model: Model) -> list[Model]:
+    """A model, then the one that it recalibrates, and so on."""
+    return [model, *layers(model.options["model"])] if model.kind == "recalibrate" else [model]
+
+
+def is_developed(model: Model) -> bool:
+    """Whether its weights are learned in this study."""
+    return layers(model)[-1].kind not in ("score", "fitted")
+
+
+def is_updated(model: Model) -> bool:
+    return model.kind == "recalibrate" or bool(model.options.get("calibrate") and not is_developed(model))
 
 
 def coding(variable: Variable) -> str:
@@ -24,6 +39,8 @@ def _coding_of_one(variable: Variable) -> str:
         return f"a restricted cubic spline with {knots} knots at {places} of the training data"
     if variable.basis == "scale":
         return "a linear term, standardised by the mean and standard deviation of the training data"
+    if variable.basis in _SPECIAL:
+        return _SPECIAL[variable.basis]
     codings = {Type.FLAG: "an indicator (1 for yes)", Type.TEXT: "an indicator for each category but the reference"}
     return codings.get(variable.value.type, "a linear term")
 
@@ -47,6 +64,8 @@ def _step(step: Step, english: English) -> str:
 
 @phrase.register
 def _model(model: Model, english: English) -> str:
+    if model.kind == "recalibrate":
+        return fill_step(model, english)
     terms = listing(sorted(map(english.describe, model.terms))) or "no predictors"
     return f"{fill_step(model, english)}, predicting {english.refer(model.outcome)} from {terms}"
 

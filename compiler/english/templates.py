@@ -1,32 +1,28 @@
 """Fills in the English that the table of functions holds for each function, operator, model and plan."""
 
 from dataclasses import dataclass
-from string import Formatter
 from typing import Any
 
 from ..functions import FUNCTIONS
-from ..functions.kinds import FLAG
 from ..operators import OPERATORS
 from ..plan import (
     Call,
     Constant,
     EventValue,
     Index,
-    Node,
     PatientColumn,
     Reduce,
     Shorthand,
-    Step,
     Stream,
     Summary,
     Type,
     Value,
-    spell,
 )
+from .options import option_words
 from .speaker import English
 from .streams import key_noun, records
 from .times import moment
-from .wording import listing, quoted
+from .wording import listing
 
 
 @dataclass(frozen=True)
@@ -51,14 +47,6 @@ def column_noun(value: Value, english: English) -> str:
     return key_noun(value, english)
 
 
-class _Choice(str):
-    """An option's word. In a template, `{ties.name}` is "Efron"."""
-
-    @property
-    def name(self) -> str:
-        return self.capitalize()
-
-
 def fill_summary(node: Reduce | Summary, which: str, english: English) -> str:
     """`which` says which records it summarises, as in "in `labs`"."""
     entry = FUNCTIONS[node.function]
@@ -74,7 +62,7 @@ def fill_shorthand(node: Shorthand, english: English) -> str:
         return (
             moment(argument, english)
             if isinstance(argument, Value) and argument.type.is_calendar
-            else _option(argument, english)
+            else option_words(argument, english)
         )
 
     return FUNCTIONS[node.function].english.format_map({name: words(a) for name, a in node.arguments.items()})
@@ -113,34 +101,3 @@ def _enclosed(value: Value, words: str, english: English) -> str:
     """Brackets show where a part that is spelt out ends."""
     is_simple = isinstance(value, Constant | Index | EventValue | PatientColumn) or english.is_named(value)
     return words if is_simple else f"({words})"
-
-
-def fill_step(step: Step, english: English, told_elsewhere: tuple[str, ...] = ()) -> str:
-    """An option that the template does not mention is added after it, unless it has its default."""
-    entry = FUNCTIONS[step.kind]
-    mentioned = {field.partition(".")[0] for _, field, _, _ in Formatter().parse(entry.english) if field}
-    words, others = {"units": f"{english.unit}s"}, []
-    for parameter in (p for p in entry.parameters if p.name in step.options and p.name not in told_elsewhere):
-        option = step.options[parameter.name]
-        if parameter.name in mentioned:
-            words[parameter.name] = english.state(option) if parameter.kind is FLAG else _option(option, english)
-        elif parameter.name == "on" and option is not None:
-            everyone = isinstance(option, Constant) and option.value
-            some = "the rows in which" if english.repeats else "the patients for whom"
-            others.append(f"in all eligible {english.unit}s" if everyone else f"in {some} {english.state(option)}")
-        elif parameter.name == "min_patients" and option:
-            others.append(f"using the members of a set of predictors found in {option:,} or more training patients")
-        elif option != parameter.default:
-            setting = quoted(option) if isinstance(option, str) else _option(option, english)
-            others.append(f"with `{parameter.name}` set to {setting}")
-    return ", ".join([entry.english.format_map(words), *others])
-
-
-def _option(option: Any, english: English) -> str:
-    if isinstance(option, Node):
-        return english.refer(option)
-    if isinstance(option, tuple):
-        return listing(_option(item, english) for item in option)
-    if isinstance(option, bool):
-        return str(option).lower()
-    return _Choice(option) if isinstance(option, str) else f"{option:,}" if isinstance(option, int) else spell(option)

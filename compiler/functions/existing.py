@@ -16,7 +16,7 @@ _LINK = Parameter("link", choice("logit", "cloglog"), None)
 _BASELINE = Parameter("baseline", several(number(0, 1, open_=True)), None)
 
 
-@function("a fixed equation, of which nothing is fitted", options=(_LINK, _BASELINE, _MISSING, CALIBRATE, FOLDS))
+@function("a fixed equation", options=(_LINK, _BASELINE, _MISSING, CALIBRATE, FOLDS))
 def score(site: Site, formula: AnyFormula, **options: Any) -> Modelled:
     """A published equation or a clinical rule: the right of `~` is arithmetic. `link = "logit"` makes it a risk, and so
     does `"cloglog"` with the `baseline` survival at each horizon, in rising order. With no link it only ranks."""

@@ -27,7 +27,7 @@ def ridge(site: Site, lambda_: Strength | None = None) -> Step:
 
 
 @function(
-    "an elastic net penalty, of which {alpha} is the lasso's share",
+    "an elastic net penalty ({alpha.percent} lasso, and the rest ridge)",
     manual=f"A `penalty` that is `alpha` of the lasso's and the rest of ridge's. {_TUNED}",
 )
 def elastic_net(site: Site, alpha: Annotated[float, number(0, 1)] = 0.5, lambda_: Strength | None = None) -> Step:

@@ -70,7 +70,7 @@ def _leaves_training_rows(site: Site, options: dict[str, Any]) -> None:
 
 _plan(
     "holdout",
-    "a random split, with a share of {test} held out for testing",
+    "a random split, with {test.percent} held out for testing",
     "A random split of patients, or of the clusters in `by`, into shares for training, tuning and testing.",
     [
         Parameter("test", number(0, 1, open_=True), 0.25, positional=True),
@@ -94,7 +94,7 @@ def _is_in_order(site: Site, options: dict[str, Any]) -> None:
 
 _plan(
     "temporal",
-    "a test in the rows whose index is {test} or later",
+    "a test in the {units} whose index is {test} or later",
     """A split by index: each part starts at its time. A row whose outcome window reaches the next part is purged, and
     a time to an event is censored there. `per` also gives figures for each period of the test part.""",
     [Parameter("test", _TIME, positional=True), Parameter("tune", _TIME, None), Parameter("per", length(), None)],

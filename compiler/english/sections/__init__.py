@@ -3,7 +3,7 @@
 from ...plan import Plan
 from ..passage import Passage
 from ..speaker import English
-from . import evaluation, glossary, modelling, participants, variables
+from . import analyses, evaluation, glossary, modelling, participants, variables
 
 _IN_ORDER = (
     participants.dates,
@@ -11,13 +11,17 @@ _IN_ORDER = (
     participants.preparation,
     variables.outcomes,
     variables.predictors,
+    analyses.sample_size,
     modelling.missing_data,
     modelling.predictor_coding,
     modelling.models,
+    modelling.updating,
     evaluation.validation,
+    evaluation.sites,
     evaluation.held_out_data,
     evaluation.measures,
     evaluation.output,
+    analyses.analyses,
     glossary.definitions,  # after all that can mention a name
     glossary.code_lists,
 )

@@ -1,9 +1,10 @@
 """How the models are tested, and what they give."""
 
-from ...plan import FlagOutcome, Named, Plan, TimeOutcome, Validation, spell
+from ...plan import FlagOutcome, Model, Named, Plan, TimeOutcome, Validation, spell
 from ..outcomes import horizon
 from ..passage import Passage
 from ..speaker import English
+from ..steps import is_developed, is_updated
 from ..wording import listing, paragraph, percent
 from .variables import heading
 
@@ -19,35 +20,84 @@ _TIME_MEASURES = (
     "integrated calibration index and a calibration plot; and overall accuracy by the Brier score and its scaled "
     "form. Uno's C, the area under the curve and the Brier score allow for censoring by inverse probability weights."
 )
+_PLANS = {
+    "kfold": "In cross-validation, discrimination is the mean over folds and calibration is that of the pooled "
+    "held-out predictions.",
+    "temporal": "In a split by time, a row whose outcome window reaches into the next part is purged, and a time to an "
+    "event is censored where the next part starts, so that nothing is learned from a later part's time.",
+}
+
+
+def _of_kind(plan: Plan, *kinds: str) -> list[Named[Validation]]:
+    return [named for named in plan.validations if named.node.kind in kinds]
 
 
 def _held_out(plan: Plan) -> list[Named[Validation]]:
-    return [named for named in plan.validations if named.node.kind == "external"]
+    """The plans that keep rows from the final fit."""
+    return _of_kind(plan, "external", "temporal", "split")
 
 
 def validation(english: English) -> Passage | None:
     plan = english.plan
     if not plan.models:
         return None
+    plans = (f"The validation {heading(named)} is {english.describe(named.node)}." for named in plan.validations)
+    kinds = dict.fromkeys(named.node.kind for named in plan.validations)
+    repeats = any(named.node.options.get("repeats", 1) > 1 for named in plan.validations)
+    closing = paragraph(
+        *(_PLANS.get(kind, "") for kind in kinds),
+        "A patient may be in more than one period." if "temporal" in kinds and english.repeats else "",
+        "Over repeats, the median is reported." if repeats else "",
+        "The range over folds or repeats is a spread, and not a confidence interval."
+        if repeats or "kfold" in kinds
+        else "",
+        *(
+            f"The author permits the same patients to be on both sides of a split, because: “{waiver.reason}”."
+            for waiver in plan.waivers
+            if waiver.kind == "overlap"
+        ),
+    )
+    items = ("12a", "12c") if any(is_developed(model.node) for model in plan.models) else ()
+    return Passage("validation", "Validation", items, tuple(filter(None, (_development(english), *plans, closing))))
+
+
+def _development(english: English) -> str:
+    plan = english.plan
     held_out = listing((f"`{named.name}`" for named in _held_out(plan)), "or")
     development = f"all eligible {english.unit}s"
     if held_out:
         development += f" {'that' if english.repeats else 'who'} are not held out by {held_out}"
-    resamples = any(named.node.kind not in ("apparent", "external") for named in plan.validations)
-    opening = paragraph(
-        f"Each model is fitted to the development data: {development}.",
-        "Resampling is by patient, within the development data, and repeats every step that learns from the data, such "
-        f"as imputation and the placing of knots (random seed {plan.seed})."
-        if resamples
+    learning = sum(is_developed(model.node) or is_updated(model.node) for model in plan.models)
+    if not learning:
+        return "Nothing is learned from these data, so no figure is optimistic."
+    random = _of_kind(plan, "bootstrap", "kfold", "holdout")
+    clustered = " (or by the cluster named)" if any(named.node.options["by"] for named in random) else ""
+    which = "" if learning == len(plan.models) else " that learns from the data"
+    return paragraph(
+        f"Each model{which} is fitted to the development data: {development}.",
+        f"Resampling is by patient{clustered}, within the development data, and repeats every step that learns from "
+        f"the data, such as imputation and the placing of knots (random seed {plan.seed})."
+        if random
         else "",
-        "All the rows of a patient are drawn together." if resamples and english.repeats else "",
+        "All the rows of a patient are drawn together." if random and english.repeats else "",
+        "Random splits are stratified by the first outcome, and are the same for every model."
+        if _of_kind(plan, "kfold", "holdout")
+        else "",
     )
-    plans = (f"The validation {heading(named)} is {english.describe(named.node)}." for named in plan.validations)
-    return Passage("validation", "Validation", ("12a", "12c"), (opening, *plans))
+
+
+def sites(english: English) -> Passage | None:
+    names = listing(f"`{named.name}`" for named in _of_kind(english.plan, "leave_one_out"))
+    text = (
+        f"In {names}, each site's figures are reported, and pooled by random effects (restricted maximum likelihood), "
+        "with the Hartung-Knapp confidence interval and a 95% prediction interval for a new site. C and the area under "
+        "the ROC curve are pooled on the logit scale, and the ratio of observed to expected on the log scale."
+    )
+    return Passage("sites", "Variation between sites", ("12d",), (text,)) if names and english.plan.models else None
 
 
 def held_out_data(english: English) -> Passage | None:
-    if not english.plan.models or not _held_out(english.plan):
+    if not _held_out(english.plan) or not any(is_developed(model.node) for model in english.plan.models):
         return None
     text = (
         f"The held-out {english.unit}s are drawn from the same tables as the development data, with the same "
@@ -79,7 +129,7 @@ def output(english: English) -> Passage | None:
         return None
     by_output: dict[str, list[str]] = {}
     for model in plan.models:
-        by_output.setdefault(_prediction(model.node.outcome), []).append(f"`{model.name}`")
+        by_output.setdefault(_prediction(model.node), []).append(f"`{model.name}`")
     sentences = [f"The output of {listing(names)} is {what}." for what, names in by_output.items()]
     if report.thresholds:
         risks = listing(map(percent, report.thresholds), "or")
@@ -95,7 +145,10 @@ def output(english: English) -> Passage | None:
     return Passage("output", "Model output", ("15",), (paragraph(*sentences),))
 
 
-def _prediction(outcome: object) -> str:
+def _prediction(model: Model) -> str:
+    outcome = model.outcome
+    if model.kind == "score" and not (model.options["link"] or model.options["calibrate"]):
+        return "a ranking of patients, and not a probability"
     if not isinstance(outcome, TimeOutcome):
         return "the probability of the outcome"
     if not outcome.at:

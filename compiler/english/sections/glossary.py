@@ -30,7 +30,7 @@ def _mentioned(english: English, code_lists: bool, defined: set[Node]) -> dict[N
 
 def definitions(english: English) -> Passage | None:
     plan = english.plan
-    defined = set[Node](n.node for n in (*predictor_values(plan), *plan.outcomes, *plan.models, *plan.validations))
+    defined = set[Node](n.node for n in (*predictor_values(plan), *plan.results))
     defined.update(node for node in in_use(plan) if isinstance(node, Table | Events))
     defined.update(model.node.outcome for model in plan.models)
     defined.update(filter(None, (plan.cohort.death, plan.cohort.follow_up)))

@@ -13,6 +13,7 @@ from prespec.compiler.tripod import ITEMS, PROSE_KEYS
 
 STUDY = Path(__file__).with_name("heart.study")
 TIMELINES = STUDY.with_name("timelines.study")
+MODELS = STUDY.with_name("models.study")
 
 
 def as_text(passages):
@@ -33,7 +34,7 @@ def test_a_study_without_dates_does_not_claim_to_give_them():
     assert not any("5b" in passage.items for passage in methods(plan))
 
 
-@pytest.mark.parametrize("study", [STUDY, TIMELINES], ids=lambda study: study.stem)
+@pytest.mark.parametrize("study", [STUDY, TIMELINES, MODELS], ids=lambda study: study.stem)
 def test_methods_are_as_recorded(study):
     assert as_text(methods(compile_study(study))) == study.with_suffix(".txt").read_text("utf-8")
 
@@ -61,9 +62,16 @@ def test_the_study_of_timelines_uses_every_function_that_makes_streams_families_
     assert wanted - called == {"every"}  # a study has one index; this one is among the phrases
 
 
-def test_every_item_of_the_plan_is_filled_but_for_sites_and_updating():
-    filled = {number for passage in methods(compile_study(STUDY)) for number in passage.items}
-    assert filled == {item.number for item in ITEMS if item.source == "plan"} - {"12d", "12f"}
+def test_every_item_of_the_plan_is_filled_where_it_applies():
+    wanted = {item.number for item in ITEMS if item.source == "plan"} | {"10"}
+    for study, lacking in ((STUDY, {"12d", "12f"}), (MODELS, set())):
+        assert {number for passage in methods(compile_study(study)) for number in passage.items} == wanted - lacking
+
+
+def test_a_study_of_an_existing_model_is_not_said_to_fit_one(tmp_path):
+    text = told('models { m = score(ill ~ age(birth) / 100, link = "logit") }', tmp_path)
+    assert "# Models 12g" in text and "No model is developed" in text
+    assert not any(words in text for words in ("12a", "12b", "12c", "Riley", "is fitted to the development"))
 
 
 def test_every_name_that_is_used_is_defined():
@@ -118,5 +126,5 @@ def test_a_definition_that_opens_with_a_bracket_has_its_capital(tmp_path):
 
 
 if __name__ == "__main__":
-    for path in (STUDY, TIMELINES):
+    for path in (STUDY, TIMELINES, MODELS):
         path.with_suffix(".txt").write_text(as_text(methods(compile_study(path))), "utf-8")
