@@ -99,6 +99,15 @@ class Cox:
         offset, strata = (None if whole is None else whole[rows] for whole in (self.offset, self.strata))
         return Cox(self.time[rows], self.events[rows], weights, self.copies[rows], self.ties, offset, strata)
 
+    def unstratified(self) -> tuple[Positions, "Cox"]:
+        """With one baseline for all its rows, and the order in which that takes them."""
+        rows = latest_first(self.time, self.events)
+        offset = None if self.offset is None else self.offset[rows]
+        return rows, Cox(self.time[rows], self.events[rows], self.weights[rows], self.copies[rows], self.ties, offset)
+
+    def value(self, predictor: Floats) -> float:
+        return self._risk_sets(predictor).value
+
     def residuals(self, predictor: Floats) -> tuple[float, Floats]:
         sets = self._risk_sets(predictor)
         return sets.value, self._observed - self._expected(sets)

@@ -31,6 +31,10 @@ class Likelihood(Protocol):
         """For some of its rows, in their order, with new weights."""
         ...
 
+    def value(self, predictor: Floats) -> float:
+        """The log likelihood."""
+        ...
+
     def residuals(self, predictor: Floats) -> tuple[float, Floats]:
         """The log likelihood, and its derivative by each row's predictor."""
         ...

@@ -28,11 +28,14 @@ class Logistic:
     def on(self, rows: Positions, weights: Floats) -> "Logistic":
         return Logistic(self.outcome[rows], weights, None if self.offset is None else self.offset[rows])
 
-    def residuals(self, predictor: Floats) -> tuple[float, Floats]:
+    def value(self, predictor: Floats) -> float:
         log_odds = self._log_odds(predictor)
         # In this form nothing overflows.
         losses = np.log1p(np.exp(-np.abs(log_odds))) + np.maximum(log_odds, 0) - self.outcome * log_odds
-        return -float(self.weights @ losses), self.weights * (self.outcome - expit(log_odds))
+        return -float(self.weights @ losses)
+
+    def residuals(self, predictor: Floats) -> tuple[float, Floats]:
+        return self.value(predictor), self.weights * (self.outcome - expit(self._log_odds(predictor)))
 
     def expand(self, matrix: Matrix, predictor: Floats) -> Quadratic:
         value, residuals = self.residuals(predictor)

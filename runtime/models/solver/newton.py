@@ -77,7 +77,7 @@ class _Search:
     def __init__(self, matrix: Matrix, likelihood: Likelihood, start: Floats, roughly: bool) -> None:
         self.matrix, self.likelihood, self.roughly = matrix, likelihood, roughly
         self._begin(start)
-        self.free = _independent(self.here)
+        self.free = independent(self.here)
         if start[~self.free].any():
             self._begin(start * self.free)
         self.covariance = _inverse(self.here.information, self.free)
@@ -119,7 +119,7 @@ class _Search:
         return Maximum(self.coefficients, self.covariance, self.first_covariance, ~self.free, converged, escape)
 
 
-def _independent(quadratic: Quadratic) -> Mask:
+def independent(quadratic: Quadratic) -> Mask:
     """Cholesky's method, passing over each column that the earlier ones explain."""
     information = quadratic.information
     factor = np.zeros_like(information)

@@ -7,6 +7,7 @@ import numpy as np
 
 from ...dataset import Floats, Integers, Mask
 from ...design.matrix import Matrix
+from .firth import maximise_firth
 from .likelihood import Likelihood
 from .newton import Maximum, approach, maximise
 
@@ -59,14 +60,16 @@ def solve(
     centre: bool = True,
     errors: bool = True,
     overwrite: bool = False,
+    firth: bool = False,
 ) -> Solution:
     """Maximum likelihood on rows of positive weight. With `intercept`, the first column is the constant.
 
     Centring keeps a column such as a calendar year precise; it needs an intercept or a baseline hazard to absorb it.
     Without `errors` the covariance may be NaN, which spares forming the information of all the rows.
     With `overwrite` the matrix is centred in place, which spares a copy and spoils it.
+    With `firth` the likelihood has Firth's penalty, under which every coefficient is finite.
     """
-    eventless = _eventless(matrix, likelihood)
+    eventless = np.zeros(matrix.width, bool) if firth else _eventless(matrix, likelihood)
     if eventless.any():
         kept = matrix.times(eventless.astype(float)) == 0
         likelihood = likelihood.on(np.arange(len(matrix)), likelihood.weights * kept)
@@ -76,7 +79,10 @@ def solve(
         means[0] = 0
         uncentre[0] -= means
     centred = matrix.minus(means, overwrite)
-    found = _find(centred, likelihood, intercept, eventless, errors)
+    start = _start(matrix.width, likelihood, intercept)
+    found = (
+        maximise_firth(centred, likelihood, start) if firth else _find(centred, likelihood, start, eventless, errors)
+    )
     plain = found.transformed(uncentre) if intercept else found
     return Solution(
         np.where(eventless, _LIMIT, plain.coefficients),
@@ -99,14 +105,18 @@ def _eventless(matrix: Matrix, likelihood: Likelihood) -> Mask:
     return eventless & (matrix.total(likelihood.weights) > 0) if eventless.any() else eventless
 
 
-def _find(matrix: Matrix, likelihood: Likelihood, intercept: bool, set_aside: Mask, errors: bool) -> Maximum:
+def _start(width: int, likelihood: Likelihood, intercept: bool) -> Floats:
+    start = np.zeros(width)
+    if intercept and 0 < (share := likelihood.weights @ likelihood.events / likelihood.weights.sum()) < 1:
+        start[0] = np.log(share / (1 - share))
+    return start
+
+
+def _find(matrix: Matrix, likelihood: Likelihood, start: Floats, set_aside: Mask, errors: bool) -> Maximum:
     """Many rows are first fitted roughly, on a sample of themselves.
 
     A start taken from another fit would let held-out rows, or the order of tasks, move the last digits.
     """
-    start = np.zeros(matrix.width)
-    if intercept and 0 < (share := likelihood.weights @ likelihood.events / likelihood.weights.sum()) < 1:
-        start[0] = np.log(share / (1 - share))
     if len(matrix) >= _WORTH_THINNING:
         rough = maximise(*_thinned(matrix, likelihood), start, roughly=True)
         if rough.converged and rough.escape is None:
