@@ -8,7 +8,7 @@ import numpy as np
 
 from ...compiler.plan import Factor, Variable, written_levels
 from ..notices import Notice
-from .design import Block, Design
+from .design import WITHOUT_COLUMNS, Block, Design
 from .encodings import OTHER, LevelEncoding, NumberEncoding
 from .families import FamilyEncoding
 from .support import Support
@@ -50,7 +50,8 @@ def _written_terms(design: Design) -> Iterator[tuple[Variable, ...]]:
     """A flag of missing values follows the first term that uses its value."""
     waiting = dict(design.flags)
     for term in design.predictors.written.terms:
-        yield tuple(variable.node for variable in term)
+        if term[0].node.basis not in WITHOUT_COLUMNS:
+            yield tuple(variable.node for variable in term)
         yield from ((waiting.pop(v.node.value),) for v in term if v.node.value in waiting)
 
 
@@ -70,15 +71,23 @@ def _written_variables(design: Design) -> dict[Variable, str]:
     return {variable.node: variable.name for term in design.predictors.written.terms for variable in term}
 
 
+def stratum_name(design: Design, codes: tuple[int, ...]) -> str:
+    """It holds levels from the data."""
+    levels = {v: design.learned.factors[v.digest].levels[code] for v, code in zip(design.strata, codes, strict=True)}
+    return ":".join(f"{name}[{levels[v]}]" for v, name in _written_variables(design).items() if v in levels)
+
+
 def design_equation(design: Design, support: Support | None) -> Iterator[Item]:
     for variable, name in _written_variables(design).items():
         encoding = design.encoding(variable)
         if isinstance(encoding, LevelEncoding):
-            yield from _level_items(name, encoding)
+            yield from _level_items(name, encoding, has_reference=variable.basis != "strata")
         elif isinstance(encoding, FamilyEncoding):
             yield from _member_items(name, encoding)
         else:
             patients = support.numbers[variable.digest] if support else None
+            if variable.basis == "offset":
+                yield Item(name, "fixed coefficient", 1.0, support.total if support else None)
             yield from (Item(name, item, value, patients) for item, value in _number_items(encoding))
 
 
@@ -98,8 +107,8 @@ def _member_items(name: str, family: FamilyEncoding) -> Iterator[Item]:
         yield from (Item(f"{name}[{member}]", item, value, patients) for item, value in _number_items(own))
 
 
-def _level_items(name: str, encoding: LevelEncoding) -> Iterator[Item]:
-    places = {"reference": 0, "if missing": encoding.fill, "if not listed": encoding.other}
+def _level_items(name: str, encoding: LevelEncoding, has_reference: bool) -> Iterator[Item]:
+    places = {"reference": 0 if has_reference else None, "if missing": encoding.fill, "if not listed": encoding.other}
     for role, place in places.items():
         if place is not None:
             yield Item(name, f"{role}: {encoding.levels[place]}", None, encoding.patients[place])

@@ -14,6 +14,8 @@ from .encodings import Encoding, LevelEncoding, NumberEncoding, Sample, learn_en
 from .families import Chosen, Coding, FamilyEncoding, choose_members, learn_family, learn_family_flags
 from .matrix import Matrix, Positions, Shifts
 
+WITHOUT_COLUMNS = ("offset", "strata")
+
 
 class Learned(Record):
     """All that a design learned, as data. The keys are the hashes of its variables."""
@@ -105,7 +107,8 @@ class Design:
         self.learned, self.predictors = learned, predictors
         model = predictors.written.node
         self.variables = _variables(model)
-        terms = [term.variables for term in model.terms]
+        self.offsets, self.strata = ([v for v in self.variables if v.basis == basis] for basis in WITHOUT_COLUMNS)
+        terms = [term.variables for term in model.terms if term.variables[0].basis not in WITHOUT_COLUMNS]
         self._margins = {frozenset(), *map(frozenset, terms)}
         self.flags = {
             value: flag
@@ -148,6 +151,20 @@ class Design:
 
     def level_codes(self, factor: Variable, rows: Positions) -> Codes:
         return self.learned.factors[factor.digest].encode(self.predictors.levels(factor.value), rows)
+
+    def offset(self, rows: Positions) -> Floats | None:
+        """The part of the linear predictor that has no coefficient."""
+        parts = [self.learned.numbers[v.digest].encode(self.predictors.numbers(v.value), rows)[0] for v in self.offsets]
+        return np.sum(parts, axis=0) if parts else None
+
+    def strata_of(self, rows: Positions) -> tuple[list[tuple[int, ...]], Positions]:
+        """The strata that these rows are in, each as the codes of its levels, and each row's position among them."""
+        found, places = [()], np.zeros(len(rows), np.int64)
+        for variable in self.strata:
+            size = len(self.learned.factors[variable.digest].levels) + 1
+            cells, places = np.unique(places * size + self.level_codes(variable, rows), return_inverse=True)
+            found = [(*found[cell // size], cell % size) for cell in cells.tolist()]
+        return found, places
 
     def _encoders(self, rows: Positions) -> tuple[dict[Variable, Codes], Callable[[Block], Floats]]:
         """For these rows, each factor's codes and the products of a block's numbers. No variable is encoded twice."""
@@ -222,6 +239,8 @@ class Design:
         """The linear predictor, and per factor the rows whose unseen level took the training rows' mean coding."""
         codes, products = self._encoders(rows)
         total = np.full(len(rows), coefficients[0] if self.learned.intercept else 0.0)
+        if (offset := self.offset(rows)) is not None:
+            total += offset
         for block in self.blocks:
             tables, product = self._by_level(block, coefficients[block.span]), products(block)
             cell = codes[block.factors[0]] if block.factors else np.zeros(len(rows), np.int32)

@@ -50,6 +50,14 @@ class Fit(Protocol):
         """All else that a risk needs (references, knots, fills, baselines): `term`, `item`, `value`, `patients`."""
         ...
 
+    def details(self, written: NamedModel) -> dict[str, pl.DataFrame]:
+        """Tables that only some fits have.
+
+        "hazards" is the test of proportional hazards: `term` (the last is "(Global)"), `chisq`, `df`, `p`, `patients`.
+        Where `df` is 0 nothing could be tested, and `chisq` and `p` are null.
+        """
+        ...
+
     def notices(self, written: NamedModel) -> list[Notice]: ...
 
     def save(self, folder: Path) -> None:

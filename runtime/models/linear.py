@@ -1,5 +1,7 @@
 """Fits a model that is linear in the columns of its design."""
 
+from functools import cached_property
+
 import numpy as np
 
 from ...compiler import did_you_mean, refusal
@@ -9,9 +11,11 @@ from ..dataset import Dataset, Floats
 from ..design import Design, Positions, Sample, choose_members, count_support, learn_design
 from .interface import Training
 from .linear_fit import Estimates, LinearFit
-from .responses import Response
+from .links import Hazards
+from .proportionality import proportionality
+from .responses import CoxResponse, Response
 from .rows import Rows
-from .solver import Likelihood, Solution, solve
+from .solver import Cox, Likelihood, Solution, solve
 
 _MOST_COLUMNS = 5_000  # Newton's method needs several square arrays of this size
 _FEWER_COLUMNS = "use fewer terms, or pool rare levels: factor(x, min_count = 20)"
@@ -26,27 +30,39 @@ class LinearLearner:
         self.usable = self._rows.usable
 
     def size(self, training: Training) -> tuple[Positions, int]:
-        _, sample, design = self._prepared(training)
+        _, sample, design = self._prepared(self._response, training)
         return sample.rows, design.width - self._response.intercept
 
-    def _prepared(self, training: Training) -> tuple[Likelihood, Sample, Design]:
-        response, copies = self._response, np.asarray(training.copies, float)
+    def _prepared(self, response: Response, training: Training) -> tuple[Likelihood, Sample, Design]:
+        copies = np.asarray(training.copies, float)
         rows = response.order.compress((copies > 0)[response.order])
         self._check_any(rows)
         chosen = choose_members(Sample(self._rows.predictors, rows, copies[rows]))
         rows = self._rows.with_members(chosen, rows)
         self._check_any(rows)
-        likelihood = response.likelihood(rows, copies)
         sample = Sample(self._rows.predictors, rows, copies[rows])
         design = learn_design(sample, response.intercept, chosen)
+        rows, likelihood = response.likelihood(design, rows, training)
+        if rows is not sample.rows:
+            sample = Sample(self._rows.predictors, rows, copies[rows])
         self._check_size(design, len(rows))
         if training.final:
             self._check_references(design)
         return likelihood, sample, design
 
     def fit(self, training: Training) -> LinearFit:
-        likelihood, sample, design = self._prepared(training)
-        response, rows = self._response, sample.rows
+        estimates = self._estimates(self._response, training)
+        if isinstance(estimates.link, Hazards) and estimates.link.competing:
+            estimates = estimates.replace(competing=self._estimates(self._competing, training))
+        return LinearFit(estimates, self._rows)
+
+    @cached_property
+    def _competing(self) -> Response:
+        return CoxResponse(self._rows, cause=2)
+
+    def _estimates(self, response: Response, training: Training) -> Estimates:
+        likelihood, sample, design = self._prepared(response, training)
+        rows = sample.rows
         solution = solve(design.matrix(rows), likelihood, response.intercept, errors=training.final, overwrite=True)
         if not solution.converged:
             raise refusal(
@@ -60,12 +76,14 @@ class LinearLearner:
             coefficients=tuple(solution.coefficients.tolist()),
             aliased=tuple(solution.aliased.tolist()),
             infinite=tuple(solution.infinite.tolist()),
-            link=response.link(rows, likelihood, solution),
+            link=response.link(design, rows, training, likelihood, solution),
         )
         if training.final:
             errors, robust = self._errors(solution, likelihood, rows, sample.copies)
             estimates = estimates.replace(errors=errors, robust=robust, support=count_support(design, rows))
-        return LinearFit(estimates, self._rows)
+            if isinstance(likelihood, Cox) and response is self._response and design.width:
+                estimates = estimates.replace(proportionality=proportionality(design, rows, likelihood, solution))
+        return estimates
 
     def _errors(
         self, solution: Solution, likelihood: Likelihood, rows: Positions, copies: Floats

@@ -10,12 +10,23 @@ import numpy as np
 import polars as pl
 
 from ...compiler import refusal
-from ...compiler.plan import NamedModel, Record
-from ..dataset import Dataset, Mask
-from ..design import INTERCEPT, Design, Learned, Support, describe_columns, design_equation, design_notices
+from ...compiler.plan import NamedModel, Record, Variable
+from ..dataset import Dataset, Floats, Mask
+from ..design import (
+    INTERCEPT,
+    Design,
+    Item,
+    Learned,
+    Positions,
+    Support,
+    describe_columns,
+    design_equation,
+    design_notices,
+)
 from ..notices import Notice
 from .interface import Prediction
-from .responses import Hazards, Odds
+from .links import Hazards, Odds
+from .proportionality import Proportionality
 from .rows import Rows, counted
 
 _FILE = "model.json"
@@ -39,6 +50,14 @@ _NOTICES = {
     "are not estimable, and predictions are made at the limit. Pool rare levels with factor(x, min_count = ...), "
     "leave out rare members with min_patients, or use fewer terms.",
 }
+_SEPARATES_COMPETING = (
+    "In the model `{model}`, `{term}` separates the competing events, as a level with none does. Their hazard is "
+    "predicted at the limit, and the equation holds a stand-in for an infinite coefficient."
+)
+_UNTESTED = (
+    "In the model `{model}`, proportional hazards cannot be tested for some terms: they have no estimable "
+    "coefficient, or events at too few times."
+)
 
 
 class Estimates(Record):
@@ -50,10 +69,12 @@ class Estimates(Record):
     aliased: tuple[bool, ...]
     infinite: tuple[bool, ...]
     link: Hazards | Odds
+    competing: "Estimates | None" = None  # the model of the competing events
     # Of a final fit only:
     errors: tuple[float, ...] | None = None
     robust: bool = False
     support: Support | None = None
+    proportionality: Proportionality | None = None
 
 
 class LinearFit:
@@ -62,6 +83,7 @@ class LinearFit:
         self._design = Design(estimates.design, rows.predictors)
         self._coefficients = np.array(estimates.coefficients)
         self._unseen = rows.written.node.options["unseen"]
+        self._rival = LinearFit(estimates.competing, rows) if estimates.competing else None
 
     @classmethod
     def load(cls, folder: Path, written: NamedModel, dataset: Dataset) -> "LinearFit":
@@ -84,6 +106,7 @@ class LinearFit:
     def predict(self, rows: Mask) -> Prediction:
         places = self._rows.with_members(self._design.chosen, np.flatnonzero(rows & self._rows.usable))
         combined, unseen = self._design.combine(self._coefficients, places)
+        strata = self._strata(places, len(rows), unseen)
         if unseen and self._unseen == "stop" and self._estimates.errors is not None:
             names = ", ".join(sorted(f"`{self._rows.predictors.names[factor]}`" for factor in unseen))
             raise refusal(
@@ -99,7 +122,30 @@ class LinearFit:
         if self._unseen == "drop":
             score[novel] = np.nan
         averaged, dropped = (0, len(novel)) if self._unseen == "drop" else (len(novel), 0)
-        return Prediction(score, self._estimates.link.risks(score), averaged, dropped)
+        return Prediction(score, self._risks(score, places, strata), averaged, dropped)
+
+    def _strata(self, places: Positions, length: int, unseen: dict[Variable, Mask]) -> Positions | None:
+        """Per row of the data set. A new combination of known levels is added to what is unseen."""
+        link, design = self._estimates.link, self._design
+        if not (design.strata and isinstance(link, Hazards)):
+            return None
+        strata = np.zeros(length, np.int64)
+        strata[places] = link.strata_of(design, places)
+        if (novel := strata[places] == len(link.strata) - 1).any():
+            unseen.update(dict.fromkeys(design.strata, novel))
+        return strata
+
+    def _risks(self, score: Floats, places: Positions, strata: Positions | None) -> Floats | None:
+        link, rival = self._estimates.link, self._rival
+        if isinstance(link, Odds):
+            return link.risks(score)
+        if rival is None:
+            return link.risks(score, strata)
+        assert isinstance(rival._estimates.link, Hazards)
+        rival_score = np.zeros(len(score))
+        rival_score[places], _ = rival._design.combine(rival._coefficients, places)
+        strata = np.zeros(len(score), np.int64) if strata is None else strata
+        return link.incidence(score, rival._estimates.link, rival_score, strata)
 
     def _named(self, written: NamedModel) -> "LinearFit":
         """Two names may stand for one model, with its terms in different orders."""
@@ -131,8 +177,23 @@ class LinearFit:
         return {"estimate": estimate, "se": se, "lower": estimate - _Z * se, "upper": estimate + _Z * se, "p": p}
 
     def equation(self, written: NamedModel) -> pl.DataFrame:
-        items = design_equation(self._named(written)._design, self._estimates.support)
-        return pl.DataFrame([*map(tuple, (*items, *self._estimates.link.equation()))], _EQUATION, orient="row")
+        fit = self._named(written)
+        items = [*design_equation(fit._design, self._estimates.support), *self._estimates.link.equation(fit._design)]
+        if fit._rival:
+            items += fit._rival._as_competing()
+        return pl.DataFrame([*map(tuple, items)], _EQUATION, orient="row")
+
+    def _as_competing(self) -> Iterator[Item]:
+        estimates = self._estimates
+        for place, name, _ in describe_columns(self._design):
+            patients = estimates.support.patients[place] if estimates.support else None
+            yield Item(name, "coefficient for competing events", estimates.coefficients[place], patients)
+        assert isinstance(estimates.link, Hazards)
+        yield from estimates.link.equation(self._design, " of competing events")
+
+    def details(self, written: NamedModel) -> dict[str, pl.DataFrame]:
+        test, support = self._estimates.proportionality, self._estimates.support
+        return {"hazards": test.table(self._named(written)._design, support)} if test and support else {}
 
     def notices(self, written: NamedModel) -> list[Notice]:
         fit = self._named(written)
@@ -140,8 +201,21 @@ class LinearFit:
             *fit._rows.notices(fit._design.chosen),
             *design_notices(fit._design),
             *fit._own_notices(),
-            *self._estimates.link.notices(written.name),
+            *fit._survival_notices(),
+            *self._estimates.link.notices(fit._design),
         ]
+
+    def _survival_notices(self) -> Iterator[Notice]:
+        names, test, support = (
+            {"model": self._rows.written.name},
+            self._estimates.proportionality,
+            self._estimates.support,
+        )
+        if test and support and any(not trend.df for _, trend, _ in test.named(self._design, support)):
+            yield Notice(_UNTESTED, names, warning=False)
+        if rival := self._rival:
+            terms = (c.term for c in describe_columns(self._design) if rival._estimates.infinite[c.place])
+            yield from (Notice(_SEPARATES_COMPETING, names | {"term": term}) for term in dict.fromkeys(terms))
 
     def _own_notices(self) -> Iterator[Notice]:
         names = {"model": self._rows.written.name}

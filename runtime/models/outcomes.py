@@ -22,4 +22,17 @@ def known_outcomes(flags: Flags) -> Mask:
 def labels(flags: Flags, copies: Floats | Mask) -> Labels:
     """The outcomes of the rows that have copies, with `incomplete` applied. The weights include the copies."""
     known = known_outcomes(flags)
-    return Labels((flags.happened == 1).astype(float), known, np.where(known, copies, 0.0))
+    weights = np.where(known, copies, 0.0)
+    if flags.incomplete == "weight" and not known[rows := np.flatnonzero(copies)].all():
+        assert flags.settled is not None
+        # A row whose window never opens is lost at once.
+        weights[rows] /= _still_followed(np.nan_to_num(flags.settled[rows]), ~known[rows], copies[rows].astype(float))
+    return Labels((flags.happened == 1).astype(float), known, weights)
+
+
+def _still_followed(time: Floats, lost: Mask, copies: Floats) -> Floats:
+    """Per row, the reverse Kaplan-Meier curve just before its time. At one time, the lost are the last to leave."""
+    _, slot = np.unique(time, return_inverse=True)
+    leaving, censored = np.bincount(slot, copies), np.bincount(slot, copies * lost)[:-1]
+    later = np.cumsum(leaving[::-1])[::-1][1:]
+    return np.append(1.0, np.cumprod(later / (later + censored)))[slot]

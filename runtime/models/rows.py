@@ -6,7 +6,7 @@ import numpy as np
 
 from ...compiler import StudyError, did_you_mean, refusal
 from ...compiler.plan import Factor, NamedModel, Value
-from ..dataset import Dataset, Flags, Mask, Times
+from ..dataset import Dataset, Flags, Mask
 from ..design import Chosen, Positions, Predictors
 from ..design.columns import Numbers
 from ..notices import Notice
@@ -28,7 +28,6 @@ class Rows:
         self.usable = self._known & self._complete()
         for value in self.predictors.values:
             self._check_values(value)
-        self._check_outcome()
 
     @property
     def _incomplete(self) -> str | None:
@@ -108,27 +107,18 @@ class Rows:
                         "add it to `levels`, recode it with `case`, or exclude those rows by a rule in `cohort`",
                     )
 
-    def _check_outcome(self) -> None:
-        outcome, name = self.outcome, self.written.name
-        if isinstance(outcome, Times) and (outcome.cut(outcome.until).status[self.usable] == 2).any():
-            raise refusal(
-                f"some rows of the model `{name}` end in a competing event, and competing risks cannot be fitted yet",
-                "censor them, which overstates absolute risks: write `competing = false` in the outcome",
-            )
-        if isinstance(outcome, Flags) and not known_outcomes(outcome)[self.usable].all():
-            raise refusal(
-                f"the outcome of the model `{name}` is unknown in rows whose follow-up ends before its window does, "
-                "and censoring weights cannot be fitted yet",
-                'leave those rows out, which is biased: write `incomplete = "drop"` in the outcome',
-                "or model the time to the event, with `time_to` and `cox`",
-            )
-
     def notices(self, chosen: Chosen) -> Iterator[Notice]:
         names = {"model": self.written.name}
         if self._incomplete and isinstance(self.outcome, Flags) and self._incomplete != "weight":
             fate = "are left out" if self._incomplete == "drop" else "count as having no event"
             text = "In the model `{model}`, {rows} rows whose outcome is unknown " + fate + ". This biases its risks."
             yield from counted(text, names, np.isnan(self.outcome.happened) & (self.usable | ~self._known))
+        if self._incomplete == "weight" and isinstance(self.outcome, Flags):
+            text = (
+                "In the model `{model}`, the outcome of {rows} rows is unknown. They weigh nothing, and the others are "
+                "weighted to make up for them, which assumes that loss to follow-up is unrelated to risk."
+            )
+            yield from counted(text, names, np.isnan(self.outcome.happened) & self.usable, warning=False)
         dropped = self._known | (self._incomplete is None)
         dropped[rows := self.with_members(chosen, np.flatnonzero(self.usable))] = False
         yield from counted("The model `{model}` leaves out {rows} rows that have a missing value.", names, dropped)

@@ -191,10 +191,9 @@ def test_unknown_outcomes():
         assert fit.predict(data.everyone).risks[0, -1] == pytest.approx(share)
         assert np.average(known.happened, weights=known.weights) == pytest.approx(share)
         assert "100 rows whose outcome is unknown" in told(fit, data.model())
-    for incomplete, repair in {"weight": 'incomplete = "drop"', None: 'missing = "complete"'}.items():
-        data = Cohort(Flags(happened, incomplete), **held)
-        with pytest.raises(StudyError, match=repair):
-            data.learner(data.model("x", missing="impute"))
+    data = Cohort(Flags(happened, None), **held)
+    with pytest.raises(StudyError, match='missing = "complete"'):
+        data.learner(data.model("x", missing="impute"))
 
 
 @pytest.mark.parametrize(
@@ -202,7 +201,6 @@ def test_unknown_outcomes():
     [
         ("logistic", {"y": np.ones(N, bool)}, "only one class"),
         ("cox", {"y": np.zeros(N, bool)}, "no events"),
-        ("cox", {"y": np.arange(N) % 3}, "competing = false"),
         ("logistic", {"x": np.append(np.ones(N - 1), -np.inf)}, "`x` is infinite"),
         ("logistic", {"site": np.arange(N).astype(str)}, "more columns than training rows.*`site`"),
     ],
