@@ -96,7 +96,8 @@ class Cox:
         self._turn_weights = (self._tied / turns)[at]
 
     def on(self, rows: Positions, weights: Floats) -> "Cox":
-        offset, strata = (None if whole is None else whole[rows] for whole in (self.offset, self.strata))
+        offset = None if self.offset is None else self.offset[rows]
+        strata = None if self.strata is None else self.strata[rows]
         return Cox(self.time[rows], self.events[rows], weights, self.copies[rows], self.ties, offset, strata)
 
     def unstratified(self) -> tuple[Positions, "Cox"]:
