@@ -12,6 +12,7 @@ from ..design import Design, Positions, Sample, choose_members, count_support, l
 from .interface import Training
 from .linear_fit import Estimates, LinearFit
 from .links import Hazards
+from .penalties import ElasticNet, shrinks
 from .proportionality import proportionality
 from .responses import CoxResponse, Response
 from .rows import Rows
@@ -20,13 +21,15 @@ from .solver import Cox, Likelihood, Solution, solve
 _MOST_COLUMNS = 5_000  # Newton's method needs several square arrays of this size
 _FEWER_COLUMNS = "use fewer terms, or pool rare levels: factor(x, min_count = 20)"
 _FEWER_MEMBERS = ("keep only the members that enough patients have: min_patients = 100",)
+_PENALISE = "shrink the coefficients: penalty = lasso(), or penalty = ridge()"
 _NOT_TEXT = "if a number was declared as `text`, declare it as `number`"
 
 
 class LinearLearner:
-    def __init__(self, response: type[Response], _context: Context, written: NamedModel, dataset: Dataset) -> None:
+    def __init__(self, response: type[Response], context: Context, written: NamedModel, dataset: Dataset) -> None:
         self._rows, self._name = Rows(written, dataset), written.name
         self._response = response(self._rows)
+        self._context, self._penalty = context, written.node.options.get("penalty")
         self.usable = self._rows.usable
 
     def size(self, training: Training) -> tuple[Positions, int]:
@@ -62,13 +65,17 @@ class LinearLearner:
 
     def _estimates(self, response: Response, training: Training) -> Estimates:
         likelihood, sample, design = self._prepared(response, training)
-        rows = sample.rows
-        solution = solve(design.matrix(rows), likelihood, response.intercept, errors=training.final, overwrite=True)
+        rows, firth = sample.rows, self._penalty is not None
+        if shrinks(self._penalty):
+            return self._shrunk(response, design, rows, likelihood, training)
+        matrix = design.matrix(rows)
+        solution = solve(matrix, likelihood, response.intercept, errors=training.final, overwrite=True, firth=firth)
         if not solution.converged:
             raise refusal(
                 f"the fit of the model `{self._name}` did not converge",
                 "look for extreme values, and for predictors that nearly repeat each other",
                 f"or {_FEWER_COLUMNS}",
+                f"or {_PENALISE}",
             )
         estimates = Estimates(
             model=self._rows.written.node.digest,
@@ -76,14 +83,29 @@ class LinearLearner:
             coefficients=tuple(solution.coefficients.tolist()),
             aliased=tuple(solution.aliased.tolist()),
             infinite=tuple(solution.infinite.tolist()),
-            link=response.link(design, rows, training, likelihood, solution),
+            link=response.link(design, rows, training, likelihood, solution.predictor),
         )
         if training.final:
             errors, robust = self._errors(solution, likelihood, rows, sample.copies)
             estimates = estimates.replace(errors=errors, robust=robust, support=count_support(design, rows))
-            if isinstance(likelihood, Cox) and response is self._response and design.width:
+            if isinstance(likelihood, Cox) and response is self._response and design.width and not firth:
                 estimates = estimates.replace(proportionality=proportionality(design, rows, likelihood, solution))
         return estimates
+
+    def _shrunk(
+        self, response: Response, design: Design, rows: Positions, likelihood: Likelihood, training: Training
+    ) -> Estimates:
+        shrunk = ElasticNet(self._context, self._rows, response).fit(design, rows, likelihood, training)
+        return Estimates(
+            model=self._rows.written.node.digest,
+            design=design.learned,
+            coefficients=tuple(shrunk.coefficients.tolist()),
+            aliased=tuple(shrunk.constant.tolist()),
+            infinite=(False,) * design.width,
+            link=response.link(design, rows, training, likelihood, lambda: shrunk.predictor),
+            shrinkage=shrunk.shrinkage,
+            support=count_support(design, rows) if training.final else None,
+        )
 
     def _errors(
         self, solution: Solution, likelihood: Likelihood, rows: Positions, copies: Floats
@@ -102,13 +124,14 @@ class LinearLearner:
             )
 
     def _check_size(self, design: Design, rows: int) -> None:
-        if design.width > min(rows, _MOST_COLUMNS):
+        if design.width > min(rows, _MOST_COLUMNS) and not shrinks(self._penalty):
             widest = max(design.blocks, key=lambda block: block.width)
             term = ":".join(sorted(design.predictors.names[variable] for variable in widest.variables))
             fault = "more columns than training rows" if design.width > rows else f"over {_MOST_COLUMNS:,} columns"
             raise refusal(
                 f"the model `{self._name}` has {fault}, too many to fit; its widest term is `{term}`",
                 *(_FEWER_MEMBERS if widest.family else (_FEWER_COLUMNS, _NOT_TEXT)),
+                f"or {_PENALISE}",
             )
 
     def _check_references(self, design: Design) -> None:

@@ -26,6 +26,7 @@ from ..design import (
 from ..notices import Notice
 from .interface import Prediction
 from .links import Hazards, Odds
+from .penalties import Shrinkage
 from .proportionality import Proportionality
 from .rows import Rows, counted
 
@@ -39,6 +40,7 @@ _EMPTY = "left out: no training row has these levels together"
 _ALIASED = "left out: constant, or determined by other columns (aliased)"
 _INFINITE = "not estimable: it separates the outcome, so the estimate is infinite"
 _NO_ERRORS = "errors are computed for the final fit only"
+_SHRUNK = "penalised, so it has no Wald error, interval or p-value"
 _NOTICES = {
     _EMPTY: "In the model `{model}`, some combinations of the levels in `{term}` have no "
     "training rows. Their columns are "
@@ -48,7 +50,7 @@ _NOTICES = {
     _INFINITE: "In the model `{model}`, `{term}` separates the outcome, as a level with no "
     "events does. Such coefficients "
     "are not estimable, and predictions are made at the limit. Pool rare levels with factor(x, min_count = ...), "
-    "leave out rare members with min_patients, or use fewer terms.",
+    "leave out rare members with min_patients, or keep the coefficients finite with penalty = firth() or ridge().",
 }
 _SEPARATES_COMPETING = (
     "In the model `{model}`, `{term}` separates the competing events, as a level with none does. Their hazard is "
@@ -70,6 +72,7 @@ class Estimates(Record):
     infinite: tuple[bool, ...]
     link: Hazards | Odds
     competing: "Estimates | None" = None  # the model of the competing events
+    shrinkage: Shrinkage | None = None  # of a lasso, ridge or elastic net
     # Of a final fit only:
     errors: tuple[float, ...] | None = None
     robust: bool = False
@@ -107,7 +110,7 @@ class LinearFit:
         places = self._rows.with_members(self._design.chosen, np.flatnonzero(rows & self._rows.usable))
         combined, unseen = self._design.combine(self._coefficients, places)
         strata = self._strata(places, len(rows), unseen)
-        if unseen and self._unseen == "stop" and self._estimates.errors is not None:
+        if unseen and self._unseen == "stop" and self._estimates.support is not None:
             names = ", ".join(sorted(f"`{self._rows.predictors.names[factor]}`" for factor in unseen))
             raise refusal(
                 f"the model `{self._rows.written.name}` must predict rows with a level of {names} that its training "
@@ -132,7 +135,7 @@ class LinearFit:
         strata = np.zeros(length, np.int64)
         strata[places] = link.strata_of(design, places)
         if (novel := strata[places] == len(link.strata) - 1).any():
-            unseen.update(dict.fromkeys(design.strata, novel))
+            unseen.update((variable, novel) for variable in design.strata)
         return strata
 
     def _risks(self, score: Floats, places: Positions, strata: Positions | None) -> Floats | None:
@@ -170,7 +173,7 @@ class LinearFit:
             return {"note": fault}
         estimate, errors = self._estimates.coefficients[place], self._estimates.errors
         if errors is None:
-            return {"estimate": estimate, "note": _NO_ERRORS}
+            return {"estimate": estimate, "note": _SHRUNK if self._estimates.shrinkage else _NO_ERRORS}
         if not (se := errors[place]):
             return {"estimate": estimate, "note": "too few patients to estimate its error"}
         p = math.erfc(abs(estimate) / se / math.sqrt(2))
@@ -192,8 +195,9 @@ class LinearFit:
         yield from estimates.link.equation(self._design, " of competing events")
 
     def details(self, written: NamedModel) -> dict[str, pl.DataFrame]:
-        test, support = self._estimates.proportionality, self._estimates.support
-        return {"hazards": test.table(self._named(written)._design, support)} if test and support else {}
+        test, support, shrinkage = self._estimates.proportionality, self._estimates.support, self._estimates.shrinkage
+        tables = {"hazards": test.table(self._named(written)._design, support)} if test and support else {}
+        return tables | ({"path": shrinkage.tuning.table()} if shrinkage and shrinkage.tuning else {})
 
     def notices(self, written: NamedModel) -> list[Notice]:
         fit = self._named(written)
@@ -222,6 +226,8 @@ class LinearFit:
         columns = (column for column in describe_columns(self._design) if column.term != INTERCEPT)
         faults = dict.fromkeys((column.term, self._fault(column.place)) for column in columns)
         yield from (Notice(_NOTICES[fault], names | {"term": term}) for term, fault in faults if fault)
+        if self._estimates.shrinkage:
+            yield from self._estimates.shrinkage.notices(self._rows.written.name)
         if self._estimates.robust:
             yield Notice(
                 "The standard errors of the model `{model}` are sandwich errors by patient.", names, warning=False

@@ -1,5 +1,6 @@
 """What differs between the logistic and the Cox model."""
 
+from collections.abc import Callable
 from typing import ClassVar, Protocol
 
 import numpy as np
@@ -11,7 +12,7 @@ from .interface import Training
 from .links import Hazards, Horizon, Odds, Steps, Stratum
 from .outcomes import labels
 from .rows import Rows
-from .solver import Cox, Likelihood, Logistic, Solution, latest_first
+from .solver import Cox, Likelihood, Logistic, latest_first
 
 _MORE_EVENTS = "check the outcome's codes and window, and which rows the validation plans hold out"
 
@@ -32,7 +33,7 @@ class Response(Protocol):
         ...
 
     def link(
-        self, design: Design, rows: Positions, training: Training, likelihood: Likelihood, solution: Solution
+        self, design: Design, rows: Positions, training: Training, likelihood: Likelihood, scores: Callable[[], Floats]
     ) -> Odds | Hazards: ...
 
 
@@ -60,7 +61,7 @@ class LogisticResponse:
         return rows, likelihood
 
     def link(
-        self, design: Design, rows: Positions, training: Training, likelihood: Likelihood, solution: Solution
+        self, design: Design, rows: Positions, training: Training, likelihood: Likelihood, scores: Callable[[], Floats]
     ) -> Odds:
         return Odds()
 
@@ -96,10 +97,10 @@ class CoxResponse:
         return rows, Cox(time, events, copies, copies, written.node.options["ties"], design.offset(rows), strata)
 
     def link(
-        self, design: Design, rows: Positions, training: Training, likelihood: Likelihood, solution: Solution
+        self, design: Design, rows: Positions, training: Training, likelihood: Likelihood, scores: Callable[[], Floats]
     ) -> Hazards:
         assert isinstance(likelihood, Cox)
-        competing, predictor, strata = self._competes(rows, training), solution.predictor(), []
+        competing, predictor, strata = self._competes(rows, training), scores(), []
         if likelihood.strata is not None:
             (found, _), (firsts, log_steps) = design.strata_of(rows), likelihood.steps(predictor)
             edges = np.searchsorted(likelihood.strata, np.arange(len(found) + 1))
