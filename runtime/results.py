@@ -1,6 +1,6 @@
 """Everything that a run found, before disclosure control."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,6 +12,7 @@ from .dataset import Dataset, Mask
 from .notices import Notice
 
 if TYPE_CHECKING:
+    from .metrics import Evaluation
     from .models import Fit, Prediction
     from .validation.splits import Split
     from .validation.subject import Subject
@@ -33,7 +34,7 @@ class Extracted:
 
 @dataclass(frozen=True)
 class Fold:
-    split: "Split"  # its rows, as the flags `train`, `tune` and `test`; `Subject.training(split)` is what `fit` was given
+    split: "Split"  # its rows: `train`, `tune` and `test`. `Subject.training(split)` is what `fit` was given
     fit: "Fit"
 
 
@@ -46,6 +47,7 @@ class HeldOut:
     subject: "Subject"  # `subject.evaluate(prediction)` sees these rows' outcomes as the plan does
     folds: tuple[Fold, ...]  # no row is tested by two
     prediction: "Prediction"  # of each row by its own fold's fit; NaN in other rows
+    averaged: bool = False  # the folds are random, and their discrimination is averaged
 
     @property
     def rows(self) -> Mask:
@@ -56,19 +58,27 @@ class HeldOut:
         """Those that this fold's fit predicts."""
         return self.rows & (fold.split.test if self.part == "test" else fold.split.train)
 
+    def evaluation(self, among: Mask | None = None) -> "Evaluation":
+        """Of its rows, or those of them `among` some. Under `kfold`, discrimination is the mean over folds."""
+        rows = self.rows if among is None else self.rows & among
+        prediction = replace(self.prediction, score=np.where(rows, self.prediction.score, np.nan))
+        if not self.averaged:
+            return self.subject.evaluate(prediction)
+        return self.subject.evaluate_folds(prediction, self.folds[0].split.labels)
+
 
 @dataclass(frozen=True)
 class Validated:
     fits: dict[str, "Fit"]  # each model's final fit
     parts: dict[str, dict[str, Mask]]  # per plan that keeps rows from the final fit, each part's rows as a flag
-    # One row for each `plan`, `model`, `part`, `metric`, `horizon`, `threshold` and `specificity` (the target that set
-    # the threshold; where each fold sets its own, `threshold` is null). Then `estimate`, `se`, `lower`, `upper` (the 95%
-    # confidence interval), `note` (why a figure is null, or what it leaves out), `support` (the smallest non-zero count of
-    # patients that the figure would give away, or null), and, null where they do not apply:
+    # One row for each `plan`, `model`, `part`, `metric`, `horizon` and `threshold`. Then `specificity` (the target that
+    # set the threshold, which is the median if each fold or repeat sets its own), `estimate`, `se`, `lower`, `upper`
+    # (the 95% confidence interval), `note` (why a figure is null, or what it leaves out), `support` (the smallest
+    # non-zero count of patients that the figure would give away, or null) and, null where they do not apply:
     # - `spread_low`, `spread_high`: the lowest and highest figure over `spread_over`, which is "folds", "repeats" or
-    #   "periods". Never a confidence interval.
-    # - `prediction_lower`, `prediction_upper`, `tau`: for a figure pooled over sites by random effects, the 95% interval
-    #   for a new site, and the deviation between sites on the scale of pooling (logit for shares, log for `oe`).
+    #   "periods". Never a confidence interval. `spread_support` is the `support` of those two.
+    # - `prediction_lower`, `prediction_upper`, `tau`: for a figure pooled over sites by random effects, the 95%
+    #   interval for a new site, and the deviation between sites on the scale of pooling (logit, log or plain).
     # - `groups`: how many sites or folds gave a figure to pool or average.
     metrics: pl.DataFrame
     # `plan`, `model`, `part`, `horizon`, `curve`, `x`, `y`, `lower`, `upper`, `patients`, `events`; see `metrics/`
@@ -76,15 +86,15 @@ class Validated:
     # `id`, `index`, `plan`, `model`, `part`, `horizon`, `score`, `risk`; the `test` rows are those of the first repeat
     predictions: pl.DataFrame
     notices: list[Notice]
-    # The figures of each site (`leave_one_out`) or period (`temporal(per =)`), in their order: the columns of `metrics`,
-    # and `by` ("site" or "period"), `group` (as text: the site, which is a value from the data, or the period's start) and
-    # `patients` (the group's). With no such plan it has no rows, and perhaps no columns.
+    # The figures of each site (`leave_one_out`) or period (`temporal(per =)`), in their order: the columns of
+    # `metrics`, and `by` ("site" or "period"), `group` (as text: the site, which is a value from the data, or the
+    # period's start) and `patients` (the group's). With no such plan it has no rows, and perhaps no columns.
     by_group: pl.DataFrame = field(default_factory=pl.DataFrame)
     subjects: dict[str, "Subject"] = field(default_factory=dict)  # by model: how to fit it again, and evaluate a fit
     work: dict[tuple[str, str], HeldOut] = field(default_factory=dict)  # by plan and model, in the plans' order
 
     def held_out(self, model: str, plan: str | None = None) -> HeldOut:
-        """The rows that `plan` holds out, else those of the model's first plan that holds any, else the development rows.
+        """The rows that `plan` holds out, else the model's first plan that holds any out, else the development rows.
 
         A `plan` that holds none out gives its training rows.
         """

@@ -5,13 +5,13 @@ from decimal import ROUND_FLOOR, Context
 
 import numpy as np
 
-from ..dataset import Floats, Mask
+from ..dataset import Floats, Integers, Mask
 from .estimate import Estimate, NotEstimable, ratio, sums, sums_from
 from .ranks import ROUNDING, Scores
 from .sample import Sample, Status
 
 
-def flagged_at(values: Floats, threshold: float) -> Mask:
+def flagged_at(values: Floats, threshold: float | Floats) -> Mask:
     return values >= lowered(threshold)
 
 
@@ -77,11 +77,17 @@ def benefit_of_treating(risk: float, threshold: float) -> float:
     return (risk - threshold) / (1 - threshold)
 
 
-def among_top(sample: Sample, scores: Scores, top: int) -> Floats:
-    """Each row's chance of a place in the list: rows tied at its end share the places left."""
+def among_top(scores: Scores, top: int, periods: Integers | None = None) -> Floats:
+    """Each row's chance of a place in the list, or in its period's: rows tied at the end share the places left."""
     ranks = scores.dense
-    tied = sums(ranks.of_rows, np.ones(len(sample)))
-    return ratio(top - (sums_from(tied) - tied), tied).clip(0, 1)[ranks.of_rows]
+    if periods is None:
+        tied = sums(ranks.of_rows, np.ones(len(ranks.of_rows)))
+        return ratio(top - (sums_from(tied) - tied), tied).clip(0, 1)[ranks.of_rows]
+    keys = periods.astype(np.int64) * ranks.count + ranks.of_rows
+    distinct, place, tied = np.unique(keys, return_inverse=True, return_counts=True)
+    period, through = distinct // ranks.count, np.cumsum(tied)
+    above = through[np.searchsorted(period, period, "right") - 1] - through
+    return ((top - above) / tied).clip(0, 1)[place]
 
 
 def cut_off(status: Status, scores: Scores, wanted: float) -> float:

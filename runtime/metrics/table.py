@@ -1,16 +1,19 @@
 """An evaluation's figures as rows of `metrics.csv`."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
+from operator import itemgetter
 from typing import NamedTuple
 
 import polars as pl
 
 from ...compiler.plan import ReportSettings
-from ..dataset import Floats, Mask
+from ..dataset import Floats, Integers, Mask
 from . import classification
+from .cut_offs import CutOffs
 from .estimate import Estimate, NotEstimable
 from .evaluation import AtHorizon, Evaluation, Figure
+from .folds import FoldMean
 
 
 class Row(NamedTuple):
@@ -24,9 +27,18 @@ class Row(NamedTuple):
     note: str | None = None
     support: int | None = None
     specificity: float | None = None
+    spread_low: float | None = None
+    spread_high: float | None = None
+    spread_over: str | None = None
+    spread_support: int | None = None
+    prediction_lower: float | None = None
+    prediction_upper: float | None = None
+    tau: float | None = None
+    groups: int | None = None
 
 
-_SCHEMA = dict.fromkeys(Row._fields, pl.Float64) | {"metric": pl.String, "note": pl.String, "support": pl.Int64}
+_SCHEMA = dict.fromkeys(Row._fields, pl.Float64) | dict.fromkeys(("metric", "note", "spread_over"), pl.String)
+_SCHEMA |= dict.fromkeys(("support", "spread_support", "groups"), pl.Int64)
 
 
 def frame_of(rows: Iterable[Row]) -> pl.DataFrame:
@@ -35,12 +47,19 @@ def frame_of(rows: Iterable[Row]) -> pl.DataFrame:
 
 def metrics_table(evaluation: Evaluation, settings: ReportSettings, training: Evaluation) -> pl.DataFrame:
     """Every figure. The cut-offs for `settings.specificity` are set on the controls of `training`."""
+    return frame_of(metric_rows(evaluation, settings, CutOffs.on(training, settings.specificity)))
+
+
+def metric_rows(
+    evaluation: Evaluation, settings: ReportSettings, cut_offs: CutOffs, periods: Integers | None = None
+) -> list[Row]:
+    """The same figures in the same order for any rows. `periods`, per row of the data set, each have their `top`."""
     figures = list(evaluation.figures())
-    for at, trained in zip(evaluation.horizons, training.horizons, strict=True):
+    for at in evaluation.horizons:
         figures += _at_thresholds(at, settings.thresholds if at.risks else ())
-        figures += _at_specificities(at, trained, settings.specificity)
-        figures += _at_top(at, settings.top) if settings.top else ()
-    return frame_of(row_of(figure, evaluation) for figure in figures)
+        figures += _at_specificities(at, cut_offs, settings.specificity)
+        figures += _at_top(at, settings.top, periods) if settings.top else ()
+    return [row_of(figure, evaluation) for figure in figures]
 
 
 def row_of(figure: Figure, evaluation: Evaluation) -> Row:
@@ -51,7 +70,19 @@ def row_of(figure: Figure, evaluation: Evaluation) -> Row:
         return row._replace(note=str(reason))
     error = estimate.error(evaluation.sample.patient)
     lower, upper = estimate.interval(error)
-    return row._replace(estimate=float(estimate.value), se=error, lower=lower, upper=upper, support=support)
+    row = row._replace(estimate=float(estimate.value), se=error, lower=lower, upper=upper, support=support)
+    if isinstance(estimate, FoldMean):
+        row = with_spread(row, estimate.folds, "folds")._replace(groups=len(estimate.folds), note=estimate.note)
+    return row
+
+
+def with_spread(row: Row, figures: Sequence[tuple[float, int | None]], over: str) -> Row:
+    """From each fold's, repeat's or period's figure and its support."""
+    if len(figures) < 2 or row.estimate is None:
+        return row
+    ends = min(figures, key=itemgetter(0)), max(figures, key=itemgetter(0))
+    support = min((count for _, count in ends if count), default=None)
+    return row._replace(spread_low=ends[0][0], spread_high=ends[1][0], spread_over=over, spread_support=support)
 
 
 def _at_thresholds(at: AtHorizon, thresholds: tuple[float, ...]) -> Iterator[Figure]:
@@ -62,15 +93,15 @@ def _at_thresholds(at: AtHorizon, thresholds: tuple[float, ...]) -> Iterator[Fig
         yield from _two_by_two(at, flagged, threshold, None)
 
 
-def _at_specificities(at: AtHorizon, trained: AtHorizon, specificities: tuple[float, ...]) -> Iterator[Figure]:
+def _at_specificities(at: AtHorizon, cut_offs: CutOffs, specificities: tuple[float, ...]) -> Iterator[Figure]:
     for wanted in dict.fromkeys(specificities):
         try:
-            cut = classification.cut_off(trained.status, trained.ranking, wanted)
+            cut, flagged = cut_offs.applied(at, wanted)
         except NotEstimable as reason:
             for metric in classification.TABLE:
                 yield Figure(metric, at.horizon, partial(_refuse, reason), lambda: None, None, wanted)
         else:
-            yield from _two_by_two(at, classification.flagged_at(at.ranking.values, cut), cut, wanted)
+            yield from _two_by_two(at, flagged, cut, wanted)
 
 
 def _refuse(reason: NotEstimable) -> Estimate:
@@ -83,8 +114,8 @@ def _two_by_two(at: AtHorizon, flagged: Mask, threshold: float, wanted: float | 
         yield Figure(metric, at.horizon, estimate, partial(_cells, at, flagged), threshold, wanted)
 
 
-def _at_top(at: AtHorizon, top: int) -> Iterator[Figure]:
-    listed: Floats = classification.among_top(at.sample, at.ranking, top)
+def _at_top(at: AtHorizon, top: int, periods: Integers | None) -> Iterator[Figure]:
+    listed: Floats = classification.among_top(at.ranking, top, None if periods is None else periods[at.sample.rows])
 
     def support() -> int | None:
         counts = (_cells(at, listed > 0), _cells(at, listed == 1), top)

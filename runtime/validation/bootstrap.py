@@ -1,16 +1,18 @@
 """Harrell's correction for optimism."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from ...compiler import StudyError
-from ..dataset import Floats, Mask
-from ..metrics import Evaluation, Figure, NotEstimable, Row, frame_of
+from ...compiler import StudyError, refusal
+from ...compiler.plan import Named, Validation
+from ..dataset import Floats
+from ..metrics import Evaluation, Figure, NotEstimable, Row
 from ..notices import Notice
+from ..results import HeldOut
+from .groups import clusters_of
 from .parts import Part
-from .subject import Subject
 
 CALIBRATION = ("oe", "cal_intercept", "cal_slope")
 CORRECTED = ("auc", "harrell_c", "brier", "scaled_brier", *CALIBRATION)
@@ -23,27 +25,32 @@ class _Resample:
     averaged: bool = False
 
 
-def corrected(subject: Subject, rows: Mask, apparent: Evaluation, resamples: int) -> Part:
-    context, patient = subject.context, subject.dataset.patient
-    patients, position = np.unique(patient[rows], return_inverse=True)
-    original = replace(apparent.sample, errors=False)
+def corrected(plan: Named[Validation], work: HeldOut) -> Part:
+    subject, resamples = work.subject, int(plan.node.options["resamples"])
+    context, dataset, rows = subject.context, subject.dataset, subject.split.train
+    clusters = clusters_of(context.plan, plan, dataset, rows)
+    units, position = np.unique((dataset.patient if clusters is None else clusters)[rows], return_inverse=True)
+    if len(units) < 2:
+        raise refusal(f"`{plan.name}` has only one patient or cluster to draw", "check `by`, and the plan's rows")
+    apparent = subject.evaluate(work.prediction, errors=False)
+    original = apparent.sample
 
     def resample(number: int) -> _Resample:
-        drawn = context.random("bootstrap", number).integers(len(patients), size=len(patients))
+        drawn = context.random("bootstrap", number).integers(len(units), size=len(units))
         copies = np.zeros(len(rows))
-        copies[rows] = np.bincount(drawn, minlength=len(patients))[position]
+        copies[rows] = np.bincount(drawn, minlength=len(units))[position]
         try:
-            prediction = subject.predict(subject.fit(copies, "bootstrap", number), rows)
+            prediction = subject.predict(subject.fit(copies, "bootstrap", number, clusters=clusters), rows)
         except StudyError:
             return _Resample(None)
         tested = subject.evaluate(prediction, errors=False, known=original)
         return _Resample(np.array([_values(tested.resampled(copies)), _values(tested)]), prediction.averaged > 0)
 
     done = list(context.map(f"Resampling {subject.written.name}", resample, range(resamples)))
-    figures = _figures(replace(apparent, sample=original))
+    figures = _figures(apparent)
     fitted = np.array([one.figures for one in done if one.figures is not None]).reshape(-1, 2, len(figures))
     table = [_correct(figure, fitted[:, 0, n], fitted[:, 1, n]) for n, figure in enumerate(figures)]
-    return Part("corrected", frame_of(table), notices=_notices(done, fitted, table))
+    return Part("corrected", table, notices=_notices(done, fitted, table))
 
 
 def _figures(evaluation: Evaluation) -> list[Figure]:

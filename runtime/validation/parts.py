@@ -1,43 +1,77 @@
 """What a plan finds for one model, part by part."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
 
-from ..dataset import Mask
+from ..dataset import Integers
 from ..extraction.output import stored
-from ..metrics import Evaluation, curves_table, metrics_table
-from ..models.interface import Fit, Prediction
+from ..metrics import CutOffs, Evaluation, Row, curves_table, metric_rows
+from ..metrics.summaries import over_repeats
+from ..models.interface import Prediction
 from ..notices import Notice
 from .subject import Subject
 
 
 @dataclass(frozen=True)
+class Group:
+    """A site's or period's own figures."""
+
+    by: str
+    name: str
+    patients: int
+    figures: list[Row]
+
+    @classmethod
+    def of(cls, subject: Subject, by: str, name: str, evaluation: Evaluation, cut_offs: CutOffs) -> "Group":
+        figures = metric_rows(evaluation, subject.context.plan.report, cut_offs)
+        return cls(by, name, evaluation.sample.patients(), figures)
+
+
+@dataclass(frozen=True)
 class Part:
     name: str
-    metrics: pl.DataFrame
+    figures: list[Row]
     curves: pl.DataFrame | None = None
     predictions: pl.DataFrame | None = None
     notices: list[Notice] = field(default_factory=list)
+    groups: list[Group] = field(default_factory=list)
 
 
-def assess(
-    subject: Subject, name: str, fit: Fit, rows: Mask, training: Evaluation | None = None
-) -> tuple[Part, Evaluation]:
-    """Every figure and curve of a fit on some rows. Cut-offs are set on `training`, or else on these rows."""
-    settings = subject.context.plan.report
-    prediction = subject.predict(fit, rows)
-    evaluation = subject.evaluate(prediction)
-    metrics = metrics_table(evaluation, settings, training or evaluation)
-    curves = curves_table(evaluation, settings.calibration_bins, settings.thresholds)
+@dataclass(frozen=True)
+class Assessor:
+    """Turns predictions into parts."""
+
+    subject: Subject
+    cut_offs: CutOffs
+    periods: Integers | None = None
+    in_full: bool = True  # False: the figures alone, as for any repeat but the first
+
+    def part(self, name: str, prediction: Prediction, evaluation: Evaluation | None = None) -> Part:
+        settings, evaluation = self.subject.context.plan.report, evaluation or self.subject.evaluate(prediction)
+        figures = metric_rows(evaluation, settings, self.cut_offs, self.periods)
+        if not self.in_full:
+            return Part(name, figures)
+        curves = curves_table(evaluation, settings.calibration_bins, settings.thresholds)
+        return Part(name, figures, curves, _predictions(self.subject, prediction), _notices(name, prediction))
+
+
+def cut_offs_on(subject: Subject, training: Evaluation) -> CutOffs:
+    return CutOffs.on(training, subject.context.plan.report.specificity)
+
+
+def median_part(repeats: tuple[Part, ...]) -> Part:
+    return replace(repeats[0], figures=over_repeats([part.figures for part in repeats]))
+
+
+def _notices(part: str, prediction: Prediction) -> list[Notice]:
     told = {
         "are left out of its figures": prediction.dropped,
         "are predicted at the training rows' average": prediction.averaged,
     }
     opening = "In part `{part}` of `{plan}`, {rows} rows have a level that `{model}` never saw in training, and "
-    notices = [Notice(f"{opening}{fate}.", {"part": name}, {"rows": count}) for fate, count in told.items() if count]
-    return Part(name, metrics, curves, _predictions(subject, prediction), notices), evaluation
+    return [Notice(f"{opening}{fate}.", {"part": part}, {"rows": count}) for fate, count in told.items() if count]
 
 
 def _predictions(subject: Subject, prediction: Prediction) -> pl.DataFrame:

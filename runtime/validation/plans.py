@@ -1,61 +1,44 @@
 """The kinds of validation plan. A new kind is one entry in `KINDS`."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-import numpy as np
-
-from ...compiler import refusal
 from ...compiler.plan import Named, Plan, Validation, Value
-from ..dataset import Dataset, Mask
+from ..context import Context
+from ..dataset import Dataset
+from ..results import HeldOut
+from . import held, partitions
 from .bootstrap import corrected
-from .parts import Part, assess
-from .subject import Subject
+from .parts import Part
+from .splits import Split
+from .trials import Folds, Sites, Trial
 
 
 @dataclass(frozen=True)
 class Kind:
-    # Its parts for one model, given its options and its rows: `train`, and any that it holds out.
-    run: Callable[[Subject, Validation, dict[str, Mask]], Iterator[Part]]
     # The parts that it keeps from the final fit, if it does.
-    hold_out: Callable[[Named[Validation], Dataset], dict[str, Mask]] | None = None
-
-
-def _fit_once(subject: Subject, _plan: Validation, rows: dict[str, Mask]) -> Iterator[Part]:
-    fit = subject.fit_on(rows["train"])
-    part, training = assess(subject, "train", fit, rows["train"])
-    yield part
-    yield from (assess(subject, name, fit, held, training)[0] for name, held in rows.items() if name != "train")
-
-
-def _bootstrap(subject: Subject, plan: Validation, rows: dict[str, Mask]) -> Iterator[Part]:
-    part, apparent = assess(subject, "train", subject.fit_on(rows["train"]), rows["train"])
-    yield part
-    yield corrected(subject, rows["train"], apparent, int(plan.options["resamples"]))
-
-
-def _external(plan: Named[Validation], dataset: Dataset) -> dict[str, Mask]:
-    flag = dataset.numbers(plan.node.options["held_out"])
-    if np.isnan(flag).any():
-        raise refusal(
-            f"the flag of `{plan.name}` is missing for some rows, so they are neither held out nor trained on",
-            "say where they belong: external(coalesce(flag, false))",
-            "or exclude them in `cohort`",
-        )
-    if flag.all() or not flag.any():
-        fault = "holds out every row, which leaves none to train on" if flag.any() else "holds out no row"
-        raise refusal(
-            f"`{plan.name}` {fault}", "its flag must be true for some rows of the cohort and false for others"
-        )
-    return {"test": flag == 1}
+    hold_out: Callable[[Plan, Named[Validation], Dataset], Split] | None = None
+    # The splits of its own rows, if it makes further fits, and what runs one repeat of them.
+    divide: Callable[[Context, Named[Validation], Dataset, Split], partitions.Repeats] | None = None
+    trial: type[Trial] = Trial
+    reports_final: bool = True  # its part `train` is that of the fit to all its rows
+    # A further part, which needs that fit's predictions.
+    afterwards: Callable[[Named[Validation], HeldOut], Part] | None = None
 
 
 KINDS = {
-    "apparent": Kind(_fit_once),
-    "bootstrap": Kind(_bootstrap),
-    "external": Kind(_fit_once, _external),
+    "apparent": Kind(),
+    "bootstrap": Kind(afterwards=corrected),
+    "external": Kind(held.external),
+    "split": Kind(held.supplied),
+    "temporal": Kind(held.temporal),
+    "kfold": Kind(divide=partitions.kfold, trial=Folds),
+    "leave_one_out": Kind(divide=partitions.leave_one_out, trial=Sites),
+    "holdout": Kind(divide=partitions.holdout, reports_final=False),
 }
 
 
 def values_needed(plan: Plan) -> Iterable[Value]:
-    return [child for named in plan.validations for child in named.node.children if isinstance(child, Value)]
+    """A temporal plan's times are constants, which need no column."""
+    validations = (named.node for named in plan.validations if named.node.kind != "temporal")
+    return [child for node in validations for child in node.children if isinstance(child, Value)]

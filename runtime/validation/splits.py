@@ -2,9 +2,14 @@
 
 from dataclasses import dataclass
 
-from ..dataset import Floats, Integers, Mask
+import numpy as np
+
+from ...compiler.plan import DAY
+from ..dataset import Dataset, Flags, Floats, Integers, Mask, Times
+from ..models.interface import Training
 
 UNUSED, NOWHERE = -1, -2  # the label of a row in no part; a label that no row has
+TRAIN, TUNE, TEST = range(3)
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,6 +22,7 @@ class Split:
     key: tuple[object, ...] = ()  # tells this fit's random choices from another's
     clusters: Integers | None = None  # per row, what is kept together; None: its patient
     ends: Floats | None = None  # per row, the time at which the next part starts, or infinity
+    name: str = ""  # for messages, such as "fold 3"
 
     @property
     def train(self) -> Mask:
@@ -29,3 +35,35 @@ class Split:
     @property
     def test(self) -> Mask:
         return self.labels == self.tested
+
+    @property
+    def parts(self) -> dict[str, Mask]:
+        """Those that it has, by name."""
+        labels = {"tune": self.tuned, "test": self.tested}
+        return {"train": self.train} | {name: self.labels == own for name, own in labels.items() if own != NOWHERE}
+
+    def horizon(self, dataset: Dataset, outcome: Flags | Times) -> Floats | None:
+        """Per row, the days from its index to the next part, where a time to an event is censored."""
+        if self.ends is None or dataset.index is None or not (isinstance(outcome, Times) and outcome.in_days):
+            return None
+        return (self.ends - dataset.index) / DAY
+
+    def purged(self, outcome: Flags | Times) -> Mask:
+        """The rows whose outcome window reaches the next part."""
+        if self.ends is None or not isinstance(outcome, Flags) or outcome.closes is None:
+            return np.zeros(len(self.labels), bool)
+        return np.isfinite(self.ends) & ~(outcome.closes < self.ends)
+
+    def training(self, dataset: Dataset, outcome: Flags | Times, usable: Mask, final: bool = False) -> Training:
+        kept = usable & ~self.purged(outcome)
+        tune = None if self.tuned == NOWHERE else self.tune & kept
+        copies = (self.train & kept).astype(np.float64)
+        return Training(copies, self.key, final, tune, self.horizon(dataset, outcome), self.clusters)
+
+
+def split_of(train: Mask, tune: Mask | None = None, test: Mask | None = None) -> Split:
+    labels = np.where(train, TRAIN, UNUSED).astype(np.int8)
+    for label, rows in ((TUNE, tune), (TEST, test)):
+        if rows is not None:
+            labels[rows] = label
+    return Split(labels, NOWHERE if test is None else TEST, NOWHERE if tune is None else TUNE)

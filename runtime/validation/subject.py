@@ -1,42 +1,73 @@
 """A model under validation: how to fit it on some rows and evaluate a fit on others."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ...compiler.plan import NamedModel
 from ..context import Context
-from ..dataset import Dataset, Flags, Floats, Mask, Times
-from ..metrics import Evaluation, Predicted, Sample, sample_of
+from ..dataset import Dataset, Flags, Floats, Integers, Mask, Times
+from ..metrics import CrossValidated, Evaluation, Predicted, Sample, sample_of
+from ..metrics.lazy import lazy
 from ..models.interface import Fit, Learner, Prediction, Training
+from ..results import Fold, HeldOut
+from .splits import Split
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Subject:
     context: Context
     dataset: Dataset
     written: NamedModel
     learner: Learner
-    development: Mask
-    final: Fit
+    split: Split  # the rows that it works within: the development rows, unless a plan's `on` names others
+
+    @lazy
+    def outcome(self) -> Flags | Times:
+        """As figures may see it: a time to an event is censored where the next part starts."""
+        outcome = self._observed
+        horizon = self.split.horizon(self.dataset, outcome)
+        if horizon is None or not isinstance(outcome, Times):
+            return outcome
+        status = np.where(outcome.time > horizon, 0, outcome.status).astype(np.int8)
+        return replace(outcome, time=np.minimum(outcome.time, horizon), status=status)
 
     @property
-    def outcome(self) -> Flags | Times:
+    def _observed(self) -> Flags | Times:
         return self.dataset.outcomes[self.written.node.outcome]
 
     @property
     def horizons(self) -> tuple[float | None, ...]:
         return self.outcome.horizons if isinstance(self.outcome, Times) else (None,)
 
-    def fit(self, copies: Floats | Mask, *key: object) -> Fit:
-        return self.learner.fit(Training(np.multiply(copies, self.learner.usable, dtype=np.float64), key))
+    @lazy
+    def usable(self) -> Mask:
+        """The rows that the model can use and that are not purged."""
+        return self.learner.usable & ~self.split.purged(self._observed)
 
-    def fit_on(self, rows: Mask) -> Fit:
-        """The final fit, if these are its rows."""
-        return self.final if np.array_equal(rows, self.development) else self.fit(rows, "on")
+    @lazy
+    def development(self) -> Mask:
+        return self.split.train & ~self.split.purged(self._observed)
+
+    @lazy
+    def final(self) -> Fit:
+        """The fit to all of its training rows."""
+        return self.learner.fit(replace(self.training(self.split), final=not self.split.key))
+
+    def training(self, split: Split) -> Training:
+        return split.training(self.dataset, self._observed, self.learner.usable)
+
+    def fit(self, copies: Floats | Mask, *key: object, clusters: Integers | None = None) -> Fit:
+        """Made as the final fit is, on other copies of its rows."""
+        kept = np.multiply(copies, self.usable, dtype=np.float64)
+        return self.learner.fit(replace(self._training, copies=kept, key=key, clusters=clusters))
+
+    @lazy
+    def _training(self) -> Training:
+        return self.training(self.split)
 
     def predict(self, fit: Fit, rows: Mask) -> Prediction:
-        return fit.predict(rows & self.learner.usable)
+        return fit.predict(rows & self.usable)
 
     def evaluate(self, prediction: Prediction, errors: bool = True, known: Sample | None = None) -> Evaluation:
         """On the rows that have a prediction. A `known` sample is used again if it has just those rows."""
@@ -44,3 +75,16 @@ class Subject:
         if known is None or np.count_nonzero(scored) != len(known) or not scored[known.rows].all():
             known = sample_of(self.outcome, self.dataset.patient, scored, errors)
         return Evaluation(known, Predicted.of(prediction, known, self.horizons))
+
+    def evaluate_among(self, prediction: Prediction, rows: Mask) -> Evaluation:
+        sample = sample_of(self.outcome, self.dataset.patient, rows & ~np.isnan(prediction.score))
+        return Evaluation(sample, Predicted.of(prediction, sample, self.horizons))
+
+    def evaluate_folds(self, prediction: Prediction, fold: Integers) -> CrossValidated:
+        pooled = self.evaluate(prediction)
+        folds = (self.evaluate_among(prediction, fold == number) for number in range(fold.max() + 1))
+        return CrossValidated(pooled.sample, pooled.predicted, tuple(folds))
+
+    def apparent(self) -> HeldOut:
+        fold = Fold(self.split, self.final)
+        return HeldOut(None, "train", self, (fold,), self.predict(self.final, self.development))

@@ -1,0 +1,100 @@
+"""The plans that divide a set of rows many times, by chance or by site. Each gives its splits, repeat by repeat."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...compiler import refusal
+from ...compiler.plan import Named, Validation
+from ..context import Context
+from ..dataset import Dataset, Integers, Mask
+from ..models import folds
+from .groups import clusters_of, groups_of
+from .splits import NOWHERE, TEST, TUNE, UNUSED, Split
+
+Repeats = list[list[Split]]
+
+
+def kfold(context: Context, plan: Named[Validation], dataset: Dataset, within: Split) -> Repeats:
+    dealer, count = _Dealer.of(context, plan, dataset, within), int(plan.node.options["folds"])
+    if dealer.groups.max() + 1 < count:
+        raise refusal(f"`{plan.name}` has more folds than {dealer.noun}, so a fold would be empty", "use fewer folds")
+    repeats = [dealer.deal(repeat, count) for repeat in range(int(plan.node.options["repeats"]))]
+    return [
+        [replace(dealt, tested=n, key=(*dealt.key, n), name=f"fold {n + 1} of {dealt.name}") for n in range(count)]
+        for dealt in repeats
+    ]
+
+
+def holdout(context: Context, plan: Named[Validation], dataset: Dataset, within: Split) -> Repeats:
+    dealer, options = _Dealer.of(context, plan, dataset, within), plan.node.options
+    shares = (1 - options["tune"] - options["test"], options["tune"], options["test"])
+    repeats = []
+    for repeat in range(int(options["repeats"])):
+        split = replace(dealer.deal(repeat, shares), tested=TEST, tuned=TUNE if options["tune"] else NOWHERE)
+        for name, rows in split.parts.items():
+            if not rows.any():
+                fault = f"the `{name}` part of `{plan.name}` is empty: there are too few {dealer.noun} for its share"
+                raise refusal(fault, "give it a larger share")
+        repeats.append([split])
+    return repeats
+
+
+def leave_one_out(context: Context, plan: Named[Validation], dataset: Dataset, within: Split) -> Repeats:
+    sites, rows = dataset.texts(plan.node.options["site"]), within.train
+    codes = groups_of(context.plan, plan, dataset, sites.codes, rows, "site")
+    present, places = np.unique(codes[rows], return_inverse=True)
+    if len(present) < 2:
+        raise refusal(
+            f"the rows of `{plan.name}` are all of one site, so leaving it out leaves none to train on",
+            "check the column, and which rows other plans hold out",
+        )
+    labels = _labels(rows, places)
+    names = [sites.levels[code] for code in present]
+    return [[Split(labels, n, key=("site", n), ends=within.ends, name=name) for n, name in enumerate(names)]]
+
+
+@dataclass(frozen=True)
+class _Dealer:
+    """Deals patients or clusters out at random."""
+
+    context: Context
+    plan: Named[Validation]
+    within: Split
+    clusters: Integers | None
+    groups: Integers  # per row that is dealt, from 0 with no gaps
+    strata: Integers
+
+    @classmethod
+    def of(cls, context: Context, plan: Named[Validation], dataset: Dataset, within: Split) -> "_Dealer":
+        clusters = clusters_of(context.plan, plan, dataset, within.train)
+        groups = np.unique((dataset.patient if clusters is None else clusters)[within.train], return_inverse=True)[1]
+        return cls(context, plan, within, clusters, groups, _strata(dataset, within, groups)[groups])
+
+    @property
+    def noun(self) -> str:
+        return "patients" if self.clusters is None else "clusters"
+
+    def deal(self, repeat: int, parts: int | tuple[float, ...]) -> Split:
+        key = (self.plan.node.kind, repeat)
+        dealt = folds.split(self.context.random(*key), self.groups, self.strata, parts)
+        labels = _labels(self.within.train, dealt)
+        return Split(labels, key=key, clusters=self.clusters, ends=self.within.ends, name=f"repeat {repeat + 1}")
+
+
+def _strata(dataset: Dataset, within: Split, groups: Integers) -> Integers:
+    """Per group, which of the outcomes it has. The rarest comes first, whatever the order in which they are written."""
+    had = []
+    for outcome, observed in dataset.outcomes.items():
+        events = folds.has_outcome(dataset, outcome, within.horizon(dataset, observed)) & ~within.purged(observed)
+        had.append(np.bincount(groups, events[within.train]) > 0)
+    strata = np.zeros(groups.max() + 1, np.int64)
+    for flags in sorted(had, key=lambda flags: (flags.sum(), flags.tobytes())):
+        strata = np.unique(2 * strata + flags, return_inverse=True)[1]
+    return strata
+
+
+def _labels(rows: Mask, places: Integers) -> Integers:
+    labels = np.full(len(rows), UNUSED, np.min_scalar_type(-1 - int(places.max())))
+    labels[rows] = places
+    return labels
