@@ -54,7 +54,8 @@ _NOTICES = {
 }
 _SEPARATES_COMPETING = (
     "In the model `{model}`, `{term}` separates the competing events, as a level with none does. Their hazard is "
-    "predicted at the limit, and the equation holds a stand-in for an infinite coefficient."
+    "predicted at the limit, and the equation holds a stand-in for an infinite coefficient. "
+    "penalty = firth() or ridge() keeps it finite."
 )
 _UNTESTED = (
     "In the model `{model}`, proportional hazards cannot be tested for some terms: they have no estimable "

@@ -18,6 +18,7 @@ from .responses import Response
 from .rows import Rows
 from .solver import Likelihood
 from .solver.path import Path
+from .solver.patterns import patterned
 from .solver.penalised import NotConvergedError
 from .solver.tuning import OneClassError, Walk, cross_validate, mean_deviances
 
@@ -80,7 +81,7 @@ class ElasticNet:
     def fit(self, design: Design, rows: Positions, likelihood: Likelihood, training: Training) -> Shrunk:
         matrix, intercept = design.matrix(rows), self._response.intercept
         means = _means(matrix, likelihood, intercept)
-        centred = matrix.minus(means, overwrite=True)
+        centred = patterned(matrix.minus(means, overwrite=True))
         try:
             path = Path(centred, likelihood, intercept, self._alpha)
             shrinkage, start = self._strength(path, design, rows, training, means)

@@ -34,7 +34,8 @@ def select(matrix: Matrix, columns: Positions) -> Matrix:
 def squares(matrix: Matrix, weights: Floats) -> Floats:
     """The diagonal of X' W X."""
     shifts, width = matrix.shifts, matrix.width
-    stored = replace(matrix, shifts=None, indicators=np.zeros(width + (shifts.count if shifts else 0), bool))
+    unknown = np.zeros(width + (shifts.count if shifts else 0), bool)
+    stored = Matrix(matrix.dense, matrix.places, matrix.starts, matrix.columns, matrix.values, unknown)
     total = replace(stored, dense=stored.dense[:0], places=stored.places[:0], values=stored.values**2).total(weights)
     total[stored.places] = [(column * column) @ weights for column in stored.dense]
     if shifts:

@@ -165,10 +165,8 @@ class Cox:
         shift = float(predictor.max())
         risks = predictor - shift
         np.exp(risks, out=risks)
-        risks *= self._exposed
-        runs = np.zeros(len(self._lengths))
-        filled = self._lengths > 0
-        runs[filled] = np.add.reduceat(risks, self._edges[:-1][filled])
+        runs = np.empty(len(self._lengths))
+        _weigh_and_sum(risks, self._exposed, self._edges, runs)
         at_risk, tied = self._at_risk_and_tied(runs)
         sizes = at_risk[self._at] - self._gone * tied[self._at]
         rows = self._event_rows
@@ -199,6 +197,16 @@ class Cox:
         groups = self._groups[::-1].copy() if backwards else self._groups
         _run_within(per_time.reshape(len(groups), per_time.size // len(groups)), groups)
         return per_time
+
+
+@njit(cache=True, nogil=True, fastmath={"reassoc"})
+def _weigh_and_sum(risks: Floats, weights: Floats, edges: Positions, runs: Floats) -> None:
+    for run in range(len(runs)):
+        total = 0.0
+        for row in range(np.uint64(edges[run]), np.uint64(edges[run + 1])):
+            risks[row] *= weights[row]
+            total += risks[row]
+        runs[run] = total
 
 
 @njit(cache=True, nogil=True)

@@ -1,5 +1,8 @@
 """An elastic net on few columns: Newton steps, each found by coordinate descent on the information matrix."""
 
+from collections import deque
+from typing import NamedTuple
+
 import numpy as np
 from numba import njit
 
@@ -10,31 +13,43 @@ from .penalised import Net, NotConvergedError, Point, curvatures, rounding
 
 _ITERATIONS = 200
 _PATIENCE = 4  # steps, after which the information is formed exactly at each
-_STALE = 0.4  # how far a row's predictor may move before the information is formed again
+_STALE = 0.7  # how far a row's predictor may move before the information is formed again
 _REACH = 5.0  # the most that a step may move a row's predictor
+_TRUSTED = 100.0  # the size of a step that is taken unseen
 _HALVINGS = 30
 _SWEEPS = 60
 _ROUNDS = 50
 
 
+class _Step(NamedTuple):
+    """To the maximum of a penalised quadratic."""
+
+    change: Floats
+    gain: float  # in log likelihood
+    size: float  # the largest of a coefficient's squared change times its information
+    gradient: Floats  # of the log likelihood, at its end
+
+
 class Descent:
-    """It keeps the information from one search to the next. With `intercept`, that is the first column."""
+    """For evenly spaced penalties in turn: each search learns from the last. An intercept is the first column."""
 
     def __init__(self, matrix: Matrix, likelihood: Likelihood, intercept: bool) -> None:
         self._matrix, self._likelihood, self._intercept = matrix, likelihood, intercept
         self._formed_at = np.full(len(matrix), np.inf)
         self._information, self._lean = np.empty((0, 0)), np.zeros(matrix.width)
+        self._solved: deque[tuple[Floats, Floats]] = deque(maxlen=2)  # coefficients and gradient
 
     def maximise(self, net: Net, start: Floats, tolerance: float) -> Point:
-        """It ends with a step in which no coefficient's squared change, times its information, exceeds `tolerance`."""
-        matrix, likelihood, coefficients = self._matrix, self._likelihood, start
-        predictor = matrix.times(start)
+        """It ends with a step whose size is under `tolerance`."""
+        matrix, likelihood, coefficients = self._matrix, self._likelihood, self._foreseen(net, start, tolerance)
+        predictor = matrix.times(coefficients)
         value, residuals = likelihood.residuals(predictor)
         for iteration in range(_ITERATIONS):
             if iteration >= _PATIENCE or (iteration != 1 and np.abs(predictor - self._formed_at).max() > _STALE):
                 self._form(predictor, residuals, exactly=iteration >= _PATIENCE)
-            step, gain, size = self._step(net, coefficients, matrix.total(residuals), tolerance)
+            step, gain, size, gradient = self._step(net, coefficients, matrix.total(residuals), tolerance)
             if size < tolerance:
+                self._solved.append((coefficients + step, gradient))
                 return Point(coefficients + step, value + gain)
             change, floor = matrix.times(step), value - net(coefficients) - rounding(value)
             share = _REACH / max(_REACH, change.max(), -change.min())
@@ -48,6 +63,14 @@ class Descent:
                 break
             coefficients, predictor = coefficients + share * step, moved
         raise NotConvergedError
+
+    def _foreseen(self, net: Net, start: Floats, tolerance: float) -> Floats:
+        """A step from the line through the last two solutions, which sees columns enter without reading any row."""
+        if len(self._solved) < 2:
+            return start
+        (before, gradient_before), (last, gradient) = self._solved
+        step = self._step(net, 2 * last - before, 2 * gradient - gradient_before, tolerance)
+        return 2 * last - before + step.change if step.size < _TRUSTED else start
 
     def _form(self, predictor: Floats, residuals: Floats, exactly: bool) -> None:
         if exactly:
@@ -65,18 +88,17 @@ class Descent:
             information[0, 1:] = information[1:, 0] = 0
         self._information, self._formed_at = np.ascontiguousarray(information), predictor
 
-    def _step(self, net: Net, start: Floats, gradient: Floats, tolerance: float) -> tuple[Floats, float, float]:
-        """To the maximum of the penalised quadratic; with the gain in likelihood and the step's size."""
+    def _step(self, net: Net, start: Floats, gradient: Floats, tolerance: float) -> _Step:
         information, gradient = self._information, gradient - self._lean * gradient[0]
         reached, slope = start.copy(), gradient.copy()
         for _ in range(_ROUNDS):
-            if _sweep(information, net.l1, net.l2, reached, slope, tolerance / 100):
+            if _sweep(information, net.l1, net.l2, reached, slope, tolerance / 1e4):
                 break
             _leap(information, net, reached, slope)
         step = reached - start
         gain, size = step @ (gradient + slope) / 2, ((information.diagonal() + net.l2) * step**2).max()
         step[0] -= self._lean @ step
-        return step, float(gain), float(size)
+        return _Step(step, float(gain), float(size), slope)
 
 
 def _leap(information: Floats, net: Net, coefficients: Floats, slope: Floats) -> None:

@@ -17,6 +17,7 @@ _SHORTEST = 5
 _FEW = 256  # columns, which are not worth screening
 _MANY = 600  # columns, whose information is too dear to form
 _ROUGH, _EXACT = 1e-7, 1e-19  # tolerances, as shares of the log likelihood
+_SMALL = 20_000  # rows, under which the rough tolerance is tightened in proportion, since that costs little
 
 
 class Path:
@@ -69,7 +70,7 @@ class Path:
 
     def along(self, lambdas: Floats) -> Iterator[Point]:
         """Solutions close enough to tune by, for lambdas that fall by a constant ratio."""
-        return self._solutions(lambdas, self._null.coefficients, _ROUGH)
+        return self._solutions(lambdas, self._null.coefficients, _ROUGH * min(1, len(self.matrix) / _SMALL))
 
     def exactly(self, lambda_: float, start: Floats | None = None) -> Floats:
         """Without a nearby `start`, lambda is approached from above, which keeps few columns in play."""
