@@ -80,7 +80,7 @@ def _development(english: English) -> str:
         if random
         else "",
         "All the rows of a patient are drawn together." if random and english.repeats else "",
-        "Random splits are stratified by the first outcome, and are the same for every model."
+        "Random splits are stratified by outcome, and are the same for every model."
         if _of_kind(plan, "kfold", "holdout")
         else "",
     )
