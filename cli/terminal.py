@@ -76,6 +76,6 @@ def show_summary(summary: Summary) -> None:
         print(f"\n{printable(headline.title)}")
         width = max((len(tile.measure) for tile in headline.tiles), default=0)
         for tile in headline.tiles:
-            print(f"  {tile.measure:{width}}  {tile.estimate}  {tile.interval}".rstrip())
+            print(f"  {tile.measure:{width}}  {tile.estimate}  {tile.interval}  {tile.variation}".rstrip())
     for caution in summary.cautions:
         print(printable(f"caution: {caution}"), file=sys.stderr)

@@ -19,7 +19,7 @@ class Bullets:
 
 @dataclass(frozen=True)
 class Row:
-    cells: Sequence[str]
+    cells: Sequence[str]  # what follows a line break in one is a lesser remark
     style: Literal["plain", "heading", "indented"] = "plain"
 
 
@@ -113,7 +113,19 @@ class Figure:
     panels: Sequence[Panel]
 
 
-Block = Paragraph | Bullets | Grid | Figure
+@dataclass(frozen=True)
+class Folded:
+    """Detail that a reader opens if they want it. It is always printed."""
+
+    title: str
+    blocks: Sequence["Block"]
+
+
+Block = Paragraph | Bullets | Grid | Figure | Folded
+
+
+def unfolded(blocks: Iterable[Block]) -> list[Block]:
+    return [inner for block in blocks for inner in (unfolded(block.blocks) if isinstance(block, Folded) else [block])]
 
 
 @dataclass(frozen=True)

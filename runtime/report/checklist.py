@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from ...compiler.english import is_developed
 from ...compiler.plan import Plan
 from ...compiler.tripod import ITEMS, Item
 from .blocks import Section
@@ -37,4 +38,6 @@ def _applies(item: Item, plan: Plan, evaluates: bool) -> bool:
         return False
     if not plan.models:
         return item.applies == "both" and item.number not in ABOUT_MODELS
+    if item.applies == "development":
+        return any(is_developed(model.node) for model in plan.models)
     return evaluates or item.applies != "evaluation"

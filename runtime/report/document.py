@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from ...compiler.english import Passage
 from ...compiler.plan import Plan
 from ...compiler.tripod import ITEMS
-from .blocks import Block, Bullets, Figure, Grid, Panel, Paragraph, Row, Section
+from .blocks import Block, Bullets, Figure, Grid, Panel, Paragraph, Row, Section, unfolded
 from .checklist import Entry, checklist
 from .released import Released
 from .summary import Summary, cautions, summarise
@@ -34,7 +34,7 @@ class Document:
     checklist: list[Entry]
 
     def blocks(self) -> list[Block]:
-        return [block for sections in self.chapters.values() for section in sections for block in section.blocks]
+        return unfolded(block for sections in self.chapters.values() for s in sections for block in s.blocks)
 
     def panels(self) -> dict[str, Panel]:
         """By file name."""

@@ -3,7 +3,7 @@
 import base64
 from collections import Counter
 
-from .blocks import Figure, Grid, Panel
+from .blocks import Figure, Grid, Panel, unfolded
 from .document import Document
 from .templates import printable, template
 
@@ -31,7 +31,8 @@ def _numbers(document: Document) -> dict[int, str]:
     numbers, seen = {}, Counter()
     for chapter, sections in document.chapters.items():
         series = "M" if chapter == "Methods" else ""
-        for block in (block for section in sections for block in section.blocks if isinstance(block, Grid | Figure)):
+        blocks = unfolded(block for section in sections for block in section.blocks)
+        for block in (block for block in blocks if isinstance(block, Grid | Figure)):
             seen[series, type(block)] += 1
             numbers[id(block)] = f"{series}{seen[series, type(block)]}"
     return numbers

@@ -20,6 +20,7 @@ from .wording import clipped
 PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
 DASHES = ("solid", (0, (6, 1.5)), (0, (5, 1.2, 1, 1.2)), (0, (2, 1)))
 GREY = "#6b7280"
+CROWDED: dict[str, Any] = {"fontsize": 7.5, "labelspacing": 0.25}  # a legend of many models
 STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
     "svg.hashsalt": "prespec",  # the same chart gives the same bytes
@@ -74,7 +75,9 @@ def _draw(canvas: FigureCanvasSVG, axes: Axes, chart: Chart) -> str:
     handles = [_plot(axes, series) for series in chart.series]
     labelled = [(handle, series.label) for handle, series in zip(handles, chart.series, strict=True) if series.label]
     labels = [clipped(label, 40) for _, label in labelled]
-    legend = axes.legend([handle for handle, _ in labelled], labels, loc=chart.legend)
+    legend = axes.legend(
+        [handle for handle, _ in labelled], labels, loc=chart.legend, **(CROWDED if len(labels) > 5 else {})
+    )
     svg = io.StringIO()
     canvas.print_svg(svg, metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
     for artist in (*axes.lines, *axes.collections, legend):

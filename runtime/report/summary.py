@@ -4,18 +4,15 @@ from dataclasses import dataclass
 
 from ...compiler.plan import NamedModel
 from . import wording
+from .blocks import Grid
 from .released import Released
 from .topics.flow import has_repeated_rows, unit_of
-from .topics.parts import MEANINGS, Part, parts_of
-from .topics.performance import measure_of
+from .topics.measures import HEADLINES, measure_of, name_of, variation
+from .topics.overview import overview
+from .topics.parts import Part, most_honest, parts_of
 from .waivers import waivers
 
-# Each place in a headline takes the first of its metrics that a part has, with a reading for a clinician.
-HEADLINES = (
-    (("harrell_c", "auc"), "How well it ranks patients: 0.5 is chance and 1 is perfect."),
-    (("oe",), "1 is ideal; above 1, the predicted risks are too low."),
-    (("cal_slope",), "1 is ideal; below 1, the predicted risks are too extreme."),
-)
+MOST_HEADLINES = 3  # more are shown as one table
 
 
 @dataclass(frozen=True)
@@ -23,6 +20,7 @@ class Tile:
     measure: str
     estimate: str
     interval: str
+    variation: str
     reading: str
 
 
@@ -38,6 +36,7 @@ class Summary:
     facts: list[tuple[str, str]]
     headlines: list[Headline]
     cautions: list[str]
+    overview: Grid | None  # on the page, in place of the headlines
 
 
 def summarise(released: Released) -> Summary:
@@ -52,7 +51,9 @@ def summarise(released: Released) -> Summary:
     if released.synthetic:
         facts.append(("Data", "Synthetic. These are not real patients, and the results say nothing about any."))
     headlines = [headline for model in plan.models for headline in _headlines(released, model)]
-    return Summary(facts, headlines, cautions(released))
+    return Summary(
+        facts, headlines, cautions(released), overview(released) if len(headlines) > MOST_HEADLINES else None
+    )
 
 
 def cautions(released: Released) -> list[str]:
@@ -81,31 +82,23 @@ def _cohort(released: Released) -> str:
 
 
 def _headlines(released: Released, model: NamedModel) -> list[Headline]:
-    parts = parts_of(released, model.name)
-    honest = [part for part in parts if part.honesty == parts[-1].honesty]
     return [
         Headline(f"Model `{model.title}`. {part.title}", _basis(part, unit_of(released)), _tiles(model, part))
-        for part in honest
+        for part in most_honest(parts_of(released, model.name))
     ]
 
 
 def _basis(part: Part, unit: str) -> str:
     n, events = part.count("n"), part.count("events")
     size = f" {wording.count(n)} {unit}, {wording.count(events)} events." if n and events is not None else ""
-    meaning = MEANINGS[part.name].partition(": ")[2]
-    return meaning[0].upper() + meaning[1:] + size
+    return f"{part.standing.meaning.capitalize()}.{size}"
 
 
 def _tiles(model: NamedModel, part: Part) -> list[Tile]:
     tiles = []
     for metrics, reading in HEADLINES:
-        found = next(
-            (rows for metric in metrics if (rows := [r for k, r in part.metrics.items() if k.metric == metric])), []
-        )
-        if found:
-            row = max(found, key=lambda row: row["horizon"] or 0)
-            measure = measure_of(row["metric"])
-            estimate, _, interval = wording.with_interval(row, measure.decimals).partition(" (")
-            name = measure.name + wording.horizon(model, row["horizon"])
-            tiles.append(Tile(name, estimate, f"95% CI {interval[:-1]}" if interval else "", reading))
+        if row := part.first_of(metrics):
+            estimate, _, interval = wording.with_interval(row, measure_of(row["metric"]).decimals).partition(" (")
+            spread = f"{'range over ' if row['spread_low'] is not None else ''}{variation(row)}"
+            tiles.append(Tile(name_of(model, row), estimate, interval and f"95% CI {interval[:-1]}", spread, reading))
     return tiles

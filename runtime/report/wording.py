@@ -53,7 +53,11 @@ def with_interval(row: Record, decimals: int) -> str:
     estimate = fixed(row["estimate"], decimals)
     if row["lower"] is None or row["upper"] is None:
         return estimate
-    return f"{estimate} ({fixed(row['lower'], decimals)} to {fixed(row['upper'], decimals)})"
+    return f"{estimate} ({between(row['lower'], row['upper'], decimals)})"
+
+
+def between(low: float, high: float, decimals: int) -> str:
+    return f"{fixed(low, decimals)} to {fixed(high, decimals)}"
 
 
 def reasons(notes: Iterable[tuple[str, str]]) -> str:
@@ -68,9 +72,12 @@ def horizon(model: NamedModel, time: float | None) -> str:
     """Words to follow a measure's name, such as " at 5 years"; nothing where there is no horizon."""
     if time is None:
         return ""
+    return f" at time {spell(time)}" if is_unitless(model) else f" at {English.length(time)}"
+
+
+def is_unitless(model: NamedModel) -> bool:
     outcome = model.node.outcome
-    unitless = isinstance(outcome, Surv) and outcome.time.type is Type.NUMBER
-    return f" at time {spell(time)}" if unitless else f" at {English.length(time)}"
+    return isinstance(outcome, Surv) and outcome.time.type is Type.NUMBER
 
 
 def title_of_plan(plan: Plan, name: str) -> str:

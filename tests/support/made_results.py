@@ -31,6 +31,9 @@ PATIENTS = Table(source=Source(name="patients"))
 KEYS = {"plan": pl.String, "model": pl.String, "part": pl.String, "horizon": pl.Float64}
 METRICS = KEYS | {"metric": pl.String, "note": pl.String, "support": pl.Int64}
 METRICS |= dict.fromkeys(["threshold", "specificity", "estimate", "se", "lower", "upper"], pl.Float64)
+METRICS |= dict.fromkeys(["spread_low", "spread_high", "prediction_lower", "prediction_upper", "tau"], pl.Float64)
+METRICS |= {"spread_over": pl.String, "spread_support": pl.Int64, "groups": pl.Int64}
+BY_GROUP = METRICS | {"by": pl.String, "group": pl.String, "patients": pl.Int64}
 CURVES = KEYS | {"curve": pl.String, "patients": pl.Int64, "events": pl.Int64}
 CURVES |= dict.fromkeys(["x", "y", "lower", "upper"], pl.Float64)
 WEIGHTS = {"term": pl.String, "note": pl.String, "patients": pl.Int64}
@@ -42,12 +45,16 @@ EQUATION = {"term": pl.String, "item": pl.String, "value": pl.Float64, "patients
 class MadeFit:
     weights: list = field(default_factory=lambda: [{"term": "age", "estimate": 0.5, "patients": 400}])
     items: list = field(default_factory=list)
+    tables: dict = field(default_factory=dict)
 
     def coefficients(self, _written):
         return pl.DataFrame(self.weights, schema=WEIGHTS)
 
     def equation(self, _written):
         return pl.DataFrame(self.items, schema=EQUATION)
+
+    def details(self, _written):
+        return self.tables
 
     def save(self, folder):
         (folder / "model.json").write_text("{}")
@@ -74,6 +81,7 @@ def made_results(
     fit=None,
     metrics=None,
     curves=(),
+    by_group=(),
     parts=None,
     notices=(),
     synthetic=False,
@@ -122,6 +130,7 @@ def made_results(
         curves=pl.DataFrame([place | row for row in curves], schema=CURVES),
         predictions=pl.DataFrame({"id": ids}),
         notices=[],
+        by_group=pl.DataFrame([place | {"part": "test"} | row for row in by_group], schema=BY_GROUP),
     )
     return Results(Plan(**fields | plan_fields), extracted, validated if metrics else None)
 

@@ -20,7 +20,8 @@ _MISSING = {
     "indicator": "a missing number or yes-or-no predictor is replaced by the median or the most frequent value of the "
     "training data, and an indicator of its being missing enters the model; a missing category becomes the category "
     "“Missing”",
-    "saved": f"a missing value {_AS_SAVED}",
+    "saved stop": f"a missing predictor {_AS_SAVED}, and a missing outcome stops the analysis",
+    "saved complete": f"a missing predictor {_AS_SAVED}, and {{unit}}s with a missing outcome are left out and counted",
 }
 _MICE = (
     "Imputation is by predictive mean matching (5 donors, 10 rounds) inside each training part, using the outcome (for "
@@ -46,7 +47,7 @@ def _by_option(english: English, option: str, meanings: dict[str, str]) -> list[
     groups: dict[str, list[str]] = defaultdict(list)
     for model in models:
         base = layers(model.node)[-1]
-        choice = base.options.get(option) or ("saved" if base.kind == "fitted" else None)
+        choice = f"saved {base.options.get(option, '')}".strip() if base.kind == "fitted" else base.options.get(option)
         if isinstance(choice, str):
             groups[meanings[choice].format(unit=english.unit)].append(f"`{model.name}`")
         elif choice:

@@ -14,10 +14,12 @@ from .. import wording
 from ..blocks import Chart, Figure, Section, Series
 from ..disclosure import Policy, Table
 from ..released import Released, Topic
-from .parts import parts_of
+from .overview import has_many_models
+from .parts import most_honest, parts_of
 from .sizes import with_part_rules
 
 CURVE = ("plan", "model", "part", "horizon", "curve")
+MOST_APART = 4  # models with a calibration plot each
 DIAGONAL = Series((0, 1), (0, 1), "dashed")
 
 
@@ -142,13 +144,15 @@ def sections(released: Released) -> Iterator[Section]:
     merged = (
         " Groups with small counts are merged, losing their intervals, or left out." if released.policy.hides else ""
     )
+    crowded = any(len(models) > MOST_APART for models in panels.values())
+    overlaid = " Where models share a panel, only their groups are drawn, joined by lines." if crowded else ""
     figures: list[tuple[str, str, str, Callable[[str, list[Curves]], Iterator[Chart]]]] = [
         (
             "calibration",
             "Calibration",
             "Observed against predicted risk. Points are groups of similar risk, with 95% confidence intervals, and "
             f"the curve is a spline. Grey bars show where the predictions lie. A well calibrated model follows "
-            f"the dashed line.{merged}",
+            f"the dashed line.{merged}{overlaid}",
             _calibration,
         ),
         (
@@ -179,7 +183,9 @@ def _panels(released: Released) -> Panels:
     panels: Panels = {}
     for colour, model in enumerate(plan.models):
         parts = parts_of(released, model.name)
-        for part in [part for part in parts if part.name == "test"] or [part for part in parts if part.name == "train"]:
+        tested = [part for part in parts if part.name == "test"]
+        tested = most_honest(tested) if has_many_models(released) else tested
+        for part in tested or [part for part in parts if part.name == "train"]:
             ours: dict[float | None, dict[str, pl.DataFrame]] = {}
             for (*place, time, curve), frame in points.items():
                 if place == [part.plan, model.name, part.name]:
@@ -194,12 +200,22 @@ def _panels(released: Released) -> Panels:
 
 
 def _calibration(title: str, models: list[Curves]) -> Iterator[Chart]:
+    if len(models) > MOST_APART:
+        yield from _overlaid_calibration(title, models)
+        return
     for curves in models:
         if bins := curves.series("calibration", mark="points", label=curves.model.title):
             highest = max(value for value in (*bins[0].x, *bins[0].y, *bins[0].upper) if not math.isnan(value))
             extent = (0, min(1, 1.08 * highest) or 1)
             series = (*_histogram(curves, extent[1] / 10), DIAGONAL, *curves.series("smooth"), *bins)
             yield Chart(title, "Predicted risk", "Observed risk", extent, extent, series, "upper left")
+
+
+def _overlaid_calibration(title: str, models: list[Curves]) -> Iterator[Chart]:
+    style = {"mark": "joined", "lower": (), "upper": ()}
+    if lines := [line for curves in models for line in curves.series("calibration", label=curves.model.title, **style)]:
+        extent = (0, min(1, 1.08 * max(value for line in lines for value in (*line.x, *line.y))) or 1)
+        yield Chart(title, "Predicted risk", "Observed risk", extent, extent, (DIAGONAL, *lines), "upper left")
 
 
 def _histogram(curves: Curves, height: float) -> list[Series]:

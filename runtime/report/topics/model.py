@@ -2,41 +2,38 @@
 
 import math
 from collections.abc import Iterator
+from itertools import compress
 
 import polars as pl
 
-from ....compiler.plan import NamedModel, TimeOutcome
+from ....compiler.english import is_developed, is_updated
+from ....compiler.plan import NamedModel
 from ...context import Context
 from ...results import Results
 from .. import wording
-from ..blocks import Block, Bullets, Grid, Paragraph, Row, Section
+from ..blocks import Block, Bullets, Estimate, Figure, Forest, Grid, Paragraph, Row, Section
 from ..disclosure import RARE_LEVEL, Policy, Table
 from ..released import Released, Topic
+from .overview import folded, has_many_models
+from .recipe import has_basis, recipe
 
 INTERCEPT = "(Intercept)"
+IS_INTERCEPT = pl.col("term").str.contains(INTERCEPT, literal=True)  # of the model, or of one of its groups
+HAS_RATIO = ~IS_INTERCEPT & ~pl.col("term").str.contains("rcs(", literal=True)
+UNNAMED = pl.col("term").str.replace(r"(?s)\[.*", f"[{RARE_LEVEL}]")
 WITHHELD = "hidden: it rests on too few patients"
-SPLINE = (
-    Paragraph("A spline of x has k knots, t(1) to t(k). The last is L and the one before it K. Its columns are:"),
-    Paragraph(
-        "[1] = x\n"
-        "[j+1] = (d(t(j)) − d(K) × (L − t(j)) / (L − K) + d(L) × (K − t(j)) / (L − K)) / (L − t(1))²\n"
-        "for j = 1 to k − 2, where d(t) = max(x − t, 0)³",
-        "equation",
-    ),
-)
-# By the kind of model: what the exponential of a weight is, and how the weights give a risk.
-FORMS = {
-    "logistic": ("Odds ratio", "risk = 1 / (1 + exp(−LP))"),
-    "cox": ("Hazard ratio", "risk by time t = 1 − S₀(t) ^ exp(LP)"),
-}
+RATIOS = {"logistic": "Odds ratio", "cox": "Hazard ratio"}  # what the exponential of a weight is
+MOST_ROWS = 60  # of a table on the page
+MOST_IN_A_SERIES = 8  # of rows that differ only in a number
+MOST_DRAWN = 30  # in a forest plot
 
 
 def tables(_context: Context, results: Results) -> dict[str, Table]:
     if not results.validated:
         return {}
     fits = [(named, results.validated.fits[named.name]) for named in results.plan.models]
-    weights = _stack({named.name: fit.coefficients(named) for named, fit in fits})
-    equations = _stack({named.name: fit.equation(named) for named, fit in fits})
+    weights = stack({named.name: fit.coefficients(named) for named, fit in fits})
+    equations = stack({named.name: fit.equation(named) for named, fit in fits})
     fewest = pl.concat([frame.select("model", "patients") for frame in (weights, equations)], how="vertical_relaxed")
     fewest = fewest.filter(pl.col("patients") > 0).group_by("model").agg(fewest=pl.col("patients").min())
     return {
@@ -60,7 +57,7 @@ def tables(_context: Context, results: Results) -> dict[str, Table]:
     }
 
 
-def _stack(frames: dict[str, pl.DataFrame]) -> pl.DataFrame:
+def stack(frames: dict[str, pl.DataFrame]) -> pl.DataFrame:
     return pl.concat([frame.with_columns(model=pl.lit(name)) for name, frame in frames.items()], how="diagonal_relaxed")
 
 
@@ -71,16 +68,15 @@ def _without_telling_notes(released: pl.DataFrame) -> pl.DataFrame:
 
 def _protect_weights(frame: pl.DataFrame, policy: Policy) -> pl.DataFrame:
     """A level's name goes with its weight. So does the intercept, which is the log odds of a rare reference level."""
-    patients = pl.when(pl.col("term") == INTERCEPT).then("fewest").otherwise("patients")
+    patients = pl.when(IS_INTERCEPT).then("fewest").otherwise("patients")
     # A column that no training patient has may still bear the name of a rare level.
     frame = frame.with_columns(patients=patients.clip(lower_bound=1))
     rare = policy.is_small(pl.col("patients"))
-    unnamed = pl.col("term").str.replace(r"(?s)\[.*", f"[{RARE_LEVEL}]")
     frame = frame.with_columns(
-        term=pl.when(rare).then(unnamed).otherwise("term"), note=pl.when(rare).then(pl.lit(WITHHELD)).otherwise("note")
+        term=pl.when(rare).then(UNNAMED).otherwise("term"), note=pl.when(rare).then(pl.lit(WITHHELD)).otherwise("note")
     )
     frame = frame.filter(~rare | pl.struct("model", "term").is_first_distinct()).with_row_index("place")
-    return frame.sort(pl.col("place").min().over("model"), rare & (pl.col("term") != INTERCEPT), maintain_order=True)
+    return frame.sort(pl.col("place").min().over("model"), rare & ~IS_INTERCEPT, maintain_order=True)
 
 
 def _protect_equations(frame: pl.DataFrame, policy: Policy) -> pl.DataFrame:
@@ -91,68 +87,119 @@ def _protect_equations(frame: pl.DataFrame, policy: Policy) -> pl.DataFrame:
 
 
 def sections(released: Released) -> Iterator[Section]:
-    blocks = [block for model in released.plan.models for block in _model(released, model)]
+    blocks = [block for model in released.plan.models for block in folded(released, model, [*_model(released, model)])]
     if released.facts:
         blocks.append(Bullets(released.facts))
     if blocks:
-        yield Section("full-model", "The full model", ("22",), blocks)
+        updates = any(is_updated(model.node) for model in released.plan.models)
+        yield Section("full-model", "The full model", ("22", "24") if updates else ("22",), blocks)
 
 
 def _model(released: Released, model: NamedModel) -> Iterator[Block]:
     weights = released.tables["coefficients"].filter(model=model.name)
     equation = released.tables["equations"].filter(model=model.name)
-    ratio, risk = FORMS.get(model.node.kind, ("Exponential", ""))
-    if len(released.plan.models) > 1:
+    if len(released.plan.models) > 1 and not has_many_models(released):
         yield Paragraph(f"Model `{model.title}`", "heading")
     yield Paragraph(model.formula, "equation")
     if len(weights):
-        headers = ["Term", "Coefficient", "Standard error", f"{ratio} (95% CI)", "P value"]
-        notes = weights.filter(pl.col("note").is_not_null(), ~pl.col("hidden")).select("term", "note").rows()
-        note = "Full precision is in `tables/coefficients.csv`. " + wording.reasons((n, f"`{t}`") for t, n in notes)
-        if any(variable.node.basis == "rcs" for term in model.terms for variable in term):
-            note += " A spline's columns mean something only together, so they have no ratio."
-        caption = f"Coefficients of `{model.title}`, fitted on the development rows."
-        yield Grid(caption, headers, [_weight(row) for row in weights.to_dicts()], note)
+        yield _weights(model, weights)
+        yield from _forest(model, weights)
     if weights["hidden"].any() or equation["hidden"].any():
         yield Paragraph("Part of this model rests on too few patients, so its equation is in the private report only.")
         return
-    if risk:
-        yield from _recipe(model, risk)
+    yield from recipe(model.node, equation["item"].str.ends_with("for competing events").any())
     if len(equation):
-        rows = [
-            Row([f"`{t}`" if t else "", item, "" if v is None else f"{v:.7g}"])
-            for t, item, v in equation["term", "item", "value"].rows()
-        ]
-        caption = f"What else is needed to compute a risk from `{model.title}`."
-        yield Grid(caption, ["Term", "Item", "Value"], rows, "Full precision is in `tables/equations.csv`.", words=2)
+        yield _equation(model, equation)
 
 
-def _recipe(model: NamedModel, risk: str) -> Iterator[Block]:
-    baseline = " S₀(t) is the baseline survival, at an LP of 0." if isinstance(model.node.outcome, TimeOutcome) else ""
-    yield Paragraph(
-        "The linear predictor LP is the sum of each coefficient times its column. A flag or a level is 1 where it "
-        f"holds and 0 elsewhere, and an interaction is the product of its parts.{baseline}"
+def _largest(weights: pl.DataFrame, most: int) -> pl.DataFrame:
+    """In their own order."""
+    size = pl.when(IS_INTERCEPT).then(math.inf).otherwise(pl.col("estimate").abs().fill_null(0))
+    return weights.filter(size.rank("ordinal", descending=True) <= most)
+
+
+def _weights(model: NamedModel, weights: pl.DataFrame) -> Grid:
+    is_long = len(weights) > MOST_ROWS
+    used = weights.filter(pl.col("estimate").ne_missing(0) | IS_INTERCEPT) if is_long else weights
+    shown, ratio = _largest(used, MOST_ROWS), RATIOS.get(model.node.kind)
+    has_errors = bool(shown["se"].count())
+    columns = {
+        "Term": True,
+        "Coefficient": True,
+        "Standard error": has_errors,
+        f"{ratio}{' (95% CI)' if has_errors else ''}": ratio is not None,
+        "P value": has_errors,
+    }
+    rows = [
+        Row(list(compress(_weight(row), columns.values())))
+        for row in shown.with_columns(has_ratio=HAS_RATIO).to_dicts()
+    ]
+    explained = shown.filter(pl.col("note").is_not_null(), ~pl.col("hidden")).select("note", "term")
+    shared = len(explained) == (~shown["hidden"]).sum() > 1 and explained["note"].n_unique() == 1
+    notes = [
+        f"{len(weights) - len(used):,} of {len(weights):,} coefficients are 0, and are left out."
+        if len(used) < len(weights)
+        else "",
+        f"Of {len(used):,} coefficients, the {MOST_ROWS} furthest from 0 are shown." if len(shown) < len(used) else "",
+        "All are in `tables/coefficients.csv`, at full precision.",
+        wording.reasons((note, "Every term" if shared else f"`{term}`") for note, term in explained.rows()),
+        "A spline's columns mean something only together, so they have no ratio."
+        if ratio and has_basis(model.node, "rcs")
+        else "",
+    ]
+    fitted = ", fitted on the development rows" if is_developed(model.node) or is_updated(model.node) else ""
+    caption = f"Coefficients of `{model.title}`{fitted}."
+    return Grid(caption, list(compress(columns, columns.values())), rows, " ".join(filter(None, notes)))
+
+
+def _forest(model: NamedModel, weights: pl.DataFrame) -> Iterator[Figure]:
+    drawn = weights.filter(HAS_RATIO, pl.col("estimate") != 0)
+    if (ratio := RATIOS.get(model.node.kind)) and len(drawn) > 1:
+        rows = tuple(
+            Estimate(row["term"], **_ratios(row), text=_ratio(row)) for row in _largest(drawn, MOST_DRAWN).to_dicts()
+        )
+        intervals = ", with 95% confidence intervals" if drawn["lower"].count() else ""
+        some = f" The {MOST_DRAWN} furthest from 1 are drawn." if len(drawn) > MOST_DRAWN else ""
+        caption = (
+            f"{ratio}s of `{model.title}`{intervals}. That of a number is for one unit of it. Splines, and "
+            f"coefficients that are 0, hidden or not estimable, are left out.{some}"
+        )
+        yield Figure(f"coefficients-{model.name}", caption, [Forest(model.title, ratio, rows, 1, log=True)])
+
+
+def _equation(model: NamedModel, equation: pl.DataFrame) -> Grid:
+    """A baseline hazard at every event time, or a long calibration map, is for a program to read."""
+    series = pl.col("item").str.replace_all(r"[-+]?\d[\d.,e+-]*", "")
+    shown = equation.filter(pl.int_range(pl.len()).over("term", series) < MOST_IN_A_SERIES).head(MOST_ROWS)
+    rows = [
+        Row([f"`{term}`" if term else "", item, "" if value is None else f"{value:.7g}"])
+        for term, item, value in shown["term", "item", "value"].rows()
+    ]
+    more = f"{len(shown):,} of {len(equation):,} rows are shown. " if len(shown) < len(equation) else ""
+    note = f"{more}All are in `tables/equations.csv`, at full precision."
+    return Grid(
+        f"What else is needed to compute a risk from `{model.title}`.", ["Term", "Item", "Value"], rows, note, 2
     )
-    yield Paragraph(risk, "equation")
-    if any(variable.node.basis == "rcs" for term in model.terms for variable in term):
-        yield from SPLINE
 
 
-def _weight(row: wording.Record) -> Row:
+def _weight(row: wording.Record) -> list[str]:
     term = f"`{row['term']}`"
     if row["estimate"] is None:
-        return Row([term, wording.HIDDEN if row["hidden"] else wording.NOT_ESTIMABLE, "", "", ""])
+        return [term, wording.HIDDEN if row["hidden"] else wording.NOT_ESTIMABLE, "", "", ""]
     error = "" if row["se"] is None else wording.significant(row["se"])
-    ratio = "" if row["term"] == INTERCEPT or "rcs(" in row["term"] else _ratio(row)
-    return Row([term, wording.significant(row["estimate"], 4), error, ratio, wording.p_value(row["p"])])
+    ratio = _ratio(row) if row["has_ratio"] else ""
+    return [term, wording.significant(row["estimate"], 4), error, ratio, wording.p_value(row["p"])]
+
+
+def _ratios(row: wording.Record) -> dict[str, float | None]:
+    logs = {name: row[name] for name in ("estimate", "lower", "upper")}
+    return {name: None if log is None else math.exp(log) if log < 16 else math.inf for name, log in logs.items()}
 
 
 def _ratio(row: wording.Record) -> str:
-    logs = {name: row[name] for name in ("estimate", "lower", "upper")}
-    ratios = {name: None if log is None else math.exp(log) if log < 16 else math.inf for name, log in logs.items()}
     # A ratio per unit of a large quantity is close to 1, and a protective one may be close to 0.
-    scale = min(row["se"] or 1, math.exp(min(row["estimate"], 0)) / 10)
-    return wording.with_interval({**row, **ratios}, min(max(2, wording.decimals_for(scale, 1)), 6))
+    scale = min(row["se"] or abs(row["estimate"]) or 1, math.exp(min(row["estimate"], 0)) / 10)
+    return wording.with_interval({**row, **_ratios(row)}, min(max(2, wording.decimals_for(scale, 1)), 6))
 
 
 TOPIC = Topic(tables, sections, waivers=("lookahead", "future_selection"))
