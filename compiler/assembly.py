@@ -38,7 +38,7 @@ _HOMES: dict[type, str] = {
     Analysis: "analyses",
     Varied: "analyses",
 }
-_TABLES = ("attrition", "quality", "table_one", "coefficients", "equations", "metrics", "curves")
+_TABLES = ("attrition", "quality", "table_one", "coefficients", "equations", "metrics", "curves", "required_size")
 
 
 def assemble(scope: Scope) -> Plan:

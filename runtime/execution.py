@@ -1,6 +1,8 @@
 """A plan, from its data to its folder."""
 
 import threading
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from ..compiler import refusal
@@ -9,10 +11,11 @@ from ..compiler.plan.storage import save_plan
 from . import report
 from .authoring import Checked, check_data, empty_lists
 from .context import Context
+from .dataset import Dataset
 from .extraction import extract
 from .machine import many_fits, reuse_memory
 from .manifest import Manifest
-from .results import Results
+from .results import Analysed, Results, Validated
 from .sources import Data, Root, open_root
 
 
@@ -27,22 +30,45 @@ def root_of(plan: Plan, data: "Data | None") -> Root:
 def execute(context: Context, data: "Data | None", folder: Path) -> report.Written:
     plan, manifest = context.plan, Manifest(context.plan)
     root = root_of(plan, data)
+
+    def roots(variant: Plan) -> Root:
+        return root if data is not None or variant.root == plan.root else root_of(variant, None)
+
     reuse_memory()
     with manifest.timing("extraction"):
         extracted = extract(context, root, _values_needed(plan), folder / "private")
         extracted.notices[:0] = empty_lists(plan, extracted)  # the first screen shows only a few
-    validated = None
-    if plan.models:
-        from .validation import validate
-
-        threading.Thread(target=report.preload).start()
-        with manifest.timing("models"), many_fits():
-            validated = validate(context, extracted.dataset)
+    validated, analysed = None, {}
+    if plan.models or plan.analyses:  # a study with neither does not pay for importing the solver
+        validated, analysed = _study(context, roots, extracted.dataset, manifest)
     with manifest.timing("report"):
-        written = report.write_results(context, Results(plan, extracted, validated), folder)
+        written = report.write_results(context, Results(plan, extracted, validated, analysed), folder)
     save_plan(plan, folder / "plan.json")
-    manifest.write(folder, extracted.inputs)
+    manifest.write(folder, root.inputs)
     return written
+
+
+def _study(
+    context: Context, roots: Callable[[Plan], Root], dataset: Dataset, manifest: Manifest
+) -> tuple[Validated | None, dict[str, Analysed]]:
+    from .analyses.kinds import analyse
+    from .analyses.sample_size import few_test_events
+    from .analyses.study import Study
+    from .validation import validate
+
+    plan, study = context.plan, Study(context, roots, dataset)
+    # These come first, so that a fault in their tables does not wait for the fits.
+    analysed = analyse(study, [named for named in plan.analyses if not named.node.models])
+    if not plan.models:
+        return None, analysed
+    threading.Thread(target=report.preload).start()
+    with manifest.timing("models"), many_fits():
+        validated = validate(context, dataset)
+        validated.notices.extend(few_test_events(validated))
+    if of_models := [named for named in plan.analyses if named.node.models]:
+        with manifest.timing("analyses"), many_fits():
+            analysed |= analyse(replace(study, validated=validated), of_models)
+    return validated, analysed
 
 
 def rehearse(context: Context, data: "Data | None") -> Checked:
@@ -52,9 +78,10 @@ def rehearse(context: Context, data: "Data | None") -> Checked:
 
 def _values_needed(plan: Plan) -> list[Value]:
     needed = list(report.values_needed(plan))
-    if plan.models:  # a study with none does not pay for importing the solver
+    if plan.models or plan.analyses:
         from . import models, validation
+        from .analyses import kinds
 
         needed += [value for model in plan.models for value in models.values_needed(model.node)]
-        needed += validation.values_needed(plan)
+        needed += [*validation.values_needed(plan), *kinds.values_needed(plan)]
     return needed

@@ -5,30 +5,30 @@ import polars as pl
 
 from ...compiler import StudyError
 from ...compiler.plan import NamedModel, written_levels
+from ..analyses.sample_size import COUNTS, counts_of
 from ..context import Context
-from ..dataset import Dataset, Flags, Integers, Texts
-from ..models import Learner, Training, learner, values_needed
+from ..dataset import Dataset, Texts
+from ..models import Learner, learner, values_needed
 from ..notices import Notice
 from ..report import Policy, Table
-from ..validation import development_rows
+from ..validation import development_split
 
-_COUNTS = ("rows", "events", "parameters", "patients", "with_event", "without_event")
-SCHEMA: dict = {"model": pl.String} | dict.fromkeys(_COUNTS, pl.Int64)
+SCHEMA: dict = {"model": pl.String} | dict.fromkeys(COUNTS, pl.Int64)
 
 
 def model_sizes(context: Context, dataset: Dataset) -> tuple[Table, list[Notice]]:
     """Of the rows that each final fit would learn from."""
-    development, sizes, stops = development_rows(context.plan, dataset), [], []
+    development, sizes, stops = development_split(context.plan, dataset), [], []
     for model in context.plan.models:
         refusals: list[StudyError] = []
         if bound := _learner(context, model, dataset, refusals):
-            usable = development & bound.usable
-            rows, parameters = np.flatnonzero(usable), None
+            training = development.training(dataset, dataset.outcomes[model.node.outcome], bound.usable, final=True)
+            rows, parameters = np.flatnonzero(training.copies), None
             try:
-                rows, parameters = bound.size(Training(usable.astype(np.float64), final=True))
+                rows, parameters = bound.size(training)
             except StudyError as error:
                 refusals.append(error)
-            sizes.append({"model": model.name, "parameters": parameters} | _counts(model, dataset, rows))
+            sizes.append({"model": model.name, "parameters": parameters} | counts_of(model, dataset, rows))
         stops += [_as_notice(error, model, dataset) for error in refusals]
     table = Table(
         pl.DataFrame(sizes, SCHEMA),
@@ -52,14 +52,6 @@ def _learner(context: Context, model: NamedModel, dataset: Dataset, refusals: li
         except StudyError as error:
             refusals.append(error)
     return None
-
-
-def _counts(model: NamedModel, dataset: Dataset, rows: Integers) -> dict[str, int]:
-    outcome = dataset.outcomes[model.node.outcome]
-    happened = (outcome.happened if isinstance(outcome, Flags) else outcome.cut(outcome.until).status)[rows] == 1
-    groups = {"patients": rows, "with_event": rows[happened], "without_event": rows[~happened]}
-    counts = {name: len(np.unique(dataset.patient[chosen])) for name, chosen in groups.items()}
-    return counts | {"rows": len(rows), "events": int(happened.sum())}
 
 
 def _protect(frame: pl.DataFrame, policy: Policy, cohort: int) -> pl.DataFrame:

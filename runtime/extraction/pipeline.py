@@ -98,7 +98,8 @@ def extract(
 ) -> Extracted:
     """Applies the cohort and writes `dataset.parquet` in the folder. Only `wanted` and the outcomes stay in memory."""
     plan, kept = context.plan, in_hash_order(wanted)
-    outcomes = in_hash_order([*(o.node for o in plan.outcomes), *(model.node.outcome for model in plan.models)])
+    of_steps = [part for step in (*plan.models, *plan.analyses) for part in step.node.children]
+    outcomes = in_hash_order([*(o.node for o in plan.outcomes), *(o for o in of_steps if isinstance(o, Outcome))])
     request = Request(plan.cohort, in_hash_order([*kept, *(feature.node for feature in plan.features)]), outcomes)
     tables = _read(context, root, request)
     rows = _row_counts(context, tables, shard_events)
@@ -249,8 +250,8 @@ def _end_to_end(parts: Sequence[Floats | None]) -> Floats | None:
 def _require_sound_times(plan: Plan, dataset: Dataset) -> None:
     for outcome, observed in dataset.outcomes.items():
         if isinstance(observed, Times) and ((observed.time < 0) | np.isinf(observed.time)).any():
-            models = (model.name for model in plan.models if model.node.outcome == outcome)
-            name = plan.name_of(outcome) or next(models)
+            steps = (step.name for step in (*plan.models, *plan.analyses) if outcome in step.node.children)
+            name = plan.name_of(outcome) or next(steps)
             raise refusal(
                 f"the outcome of `{name}` has {'negative' if (observed.time < 0).any() else 'infinite'} times",
                 "a time to an event counts forward from the moment of prediction: check its column and its arithmetic",

@@ -45,16 +45,17 @@ def write_results(context: Context, results: Results, folder: Path) -> Written:
     _write(public, drawn, folder, private=False)
     _write(private, drawn, folder / "private", private=True)
     if validated := results.validated:
+        from ..models import save  # a study with no model does not pay for importing the solver
+
         validated.predictions.write_parquet(folder / "private" / "predictions.parquet")
-        for name, fit in validated.fits.items():
-            place = folder / "private" / "models" / name
-            place.mkdir(parents=True, exist_ok=True)
-            fit.save(place)
+        for model in results.plan.models:
+            save(results.plan, model, validated.fits[model.name], folder / "private" / "models" / model.name)
     return Written(public.released.tables, private.released.tables, public.summary)
 
 
 def _release(results: Results, exact: dict[str, Table], policy: Policy) -> Released:
     notices = results.extracted.notices + (results.validated.notices if results.validated else [])
+    notices += [notice for found in results.analysed.values() for notice in found.notices]
     texts = {release_notice(notice, policy): notice.warning for notice in notices}
     return Released(
         plan=results.plan,

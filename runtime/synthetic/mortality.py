@@ -10,7 +10,7 @@ import polars as pl
 from ..dataset import Floats, Integers
 from . import general_care
 from .catalogue import ASSAYS, BOROUGHS, CONDITIONS
-from .draws import DAYS_PER_YEAR, FIRST_YEAR, LAST_YEAR, choose, day, events, stream
+from .draws import DAYS_PER_YEAR, FIRST_YEAR, LAST_YEAR, choose, day, events, stream, texts
 from .people import NEVER, People
 
 HAZARD_RATIOS = {
@@ -28,6 +28,7 @@ HAZARD_RATIOS = {
     "dementia": 2.4,
 }
 HAZARD_AT_60 = 0.005  # per year, with no other risk factor
+POPULATION_RATIO = 1.7  # of the population's rates to that hazard: about what the other risk factors add on average
 PERIOD = 5  # years
 FATAL = [name for name in HAZARD_RATIOS if name in CONDITIONS]
 
@@ -78,3 +79,10 @@ def certificates(people: People, death: Integers) -> pl.DataFrame:
         blamed = (people.onsets[name][who] <= death[who]) & (random.random(len(who)) < 1 - 1 / HAZARD_RATIOS[name])
         cause = cause.scatter(np.flatnonzero(blamed), CONDITIONS[name].codes[0][0])
     return events(who, death[who], icd10=cause)
+
+
+def population_rates() -> pl.DataFrame:
+    """Deaths per person-year by sex, calendar year and year of age."""
+    male, year, age = np.mgrid[:2, FIRST_YEAR : LAST_YEAR + 1, :101].reshape(3, -1)
+    rate = POPULATION_RATIO * HAZARD_AT_60 * HAZARD_RATIOS["age"] ** (age - 60.0) * HAZARD_RATIOS["male"] ** male
+    return pl.DataFrame({"sex": texts(("F", "M"), male), "year": year, "age": age, "rate": rate})

@@ -52,6 +52,7 @@ def generate(patients: int, seed: int) -> Mapping[str, pl.DataFrame]:
             "assessments": table(mental_health.assessments),
             "crises": table(mental_health.crises),
             "death_certificates": table(partial(mortality.certificates, death=death)),
+            "population_mortality": mortality.population_rates,
         }
     )
 

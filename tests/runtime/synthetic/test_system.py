@@ -5,12 +5,13 @@ import pytest
 from prespec.runtime.synthetic import generate
 
 TABLES = generate(5_000, seed=1)
-EVENTS = [name for name in TABLES if name != "patients"]
+DRAWN = [name for name in TABLES if name != "population_mortality"]
+EVENTS = [name for name in DRAWN if name != "patients"]
 
 
 def test_tables_depend_on_the_seed_and_not_on_the_order_of_reading():
     again, other = generate(5_000, seed=1), generate(5_000, seed=2)
-    for name in reversed(list(TABLES)):
+    for name in reversed(DRAWN):
         assert again[name].equals(TABLES[name])
         assert not other[name].equals(TABLES[name])
 

@@ -1,0 +1,29 @@
+"""The kinds of analysis. A new kind is one entry in `KINDS`."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+
+from ...compiler.plan import NamedAnalysis, Plan, Value
+from ..results import Analysed
+from . import compare, learning_curve, smr, subgroups, vary
+from .study import Study
+
+KINDS: dict[str, Callable[[Study, NamedAnalysis], Analysed]] = {
+    "compare": compare.analyse,
+    "learning_curve": learning_curve.analyse,
+    "smr": smr.analyse,
+    "subgroups": subgroups.analyse,
+    "vary": vary.analyse,
+}
+
+
+def analyse(study: Study, analyses: Iterable[NamedAnalysis]) -> dict[str, Analysed]:
+    analysed = {}
+    for named in analyses:
+        found = KINDS[named.node.kind](study, named)
+        analysed[named.name] = replace(found, notices=[*study.notices(named), *found.notices])
+    return analysed
+
+
+def values_needed(plan: Plan) -> list[Value]:
+    return [child for named in plan.analyses for child in named.node.children if isinstance(child, Value)]

@@ -1,0 +1,93 @@
+"""The study again, for each combination of some `params`."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+import polars as pl
+
+from ...compiler import StudyError
+from ...compiler.plan import NamedAnalysis, Variant
+from .. import validation
+from ..dataset import Dataset
+from ..extraction import extract
+from ..models import values_needed
+from ..notices import Notice
+from ..results import Analysed
+from .study import Study
+
+
+def analyse(study: Study, named: NamedAnalysis) -> Analysed:
+    """Each variant's `metrics`, with its settings as `variant` and, one by one, as `param_<name>`."""
+    cohorts: dict[object, dict[int, Variant]] = {}
+    for place, variant in enumerate(named.variants):
+        cohorts.setdefault((variant.plan.root, variant.plan.cohort), {})[place] = variant
+    tables: dict[int, pl.DataFrame] = {}
+    warnings: list[tuple[Variant, Notice]] = []
+    for variants in cohorts.values():
+        dataset = _extracted(study, named, list(variants.values()))
+        for place, variant in variants.items():
+            study.context.progress(f"Varying {named.name}", len(tables), len(named.variants))
+            with _naming(named, variant):
+                validated = validation.validate(replace(study.context, plan=variant.plan, progress=_quiet), dataset)
+            labels = {"variant": spelt(variant)} | {f"param_{name}": text for name, text in variant.settings.items()}
+            tables[place] = validated.metrics.with_columns(**{name: pl.lit(text) for name, text in labels.items()})
+            warnings += [(variant, notice) for notice in validated.notices if notice.warning]
+    study.context.progress(f"Varying {named.name}", len(tables), len(tables))
+    frame = pl.concat([tables[place] for place in sorted(tables)], how="diagonal_relaxed")
+    return Analysed({"": frame}, list(_new_warnings(study, named, warnings)))
+
+
+def spelt(variant: Variant) -> str:
+    return ", ".join(f"{name} = {text}" for name, text in variant.settings.items())
+
+
+def _quiet(_step: str, _done: int, _total: int) -> None:
+    """Progress is counted in variants."""
+
+
+def _extracted(study: Study, named: NamedAnalysis, variants: list[Variant]) -> Dataset:
+    """One pass for all that the variants of one cohort need, and none if the study's own data set has it."""
+    plans, own = [variant.plan for variant in variants], study.context.plan
+    models = tuple(model for plan in plans for model in plan.models)
+    outcomes = tuple(outcome for plan in plans for outcome in plan.outcomes)
+    wanted = {value for model in models for value in values_needed(model.node)}
+    wanted |= {value for plan in plans for value in validation.values_needed(plan)}
+    observed = {*(model.node.outcome for model in models), *(outcome.node for outcome in outcomes)}
+    is_own = (plans[0].root, plans[0].cohort) == (own.root, own.cohort)
+    if is_own and wanted <= study.dataset.values.keys() and observed <= study.dataset.outcomes.keys():
+        return study.dataset
+    together = plans[0].replace(features=(), outcomes=outcomes, models=models)
+    with _naming(named, *variants):
+        context = replace(study.context, plan=together, progress=_quiet)
+        return extract(context, study.root_of(together), wanted, None).dataset
+
+
+@contextmanager
+def _naming(named: NamedAnalysis, *variants: Variant) -> Iterator[None]:
+    try:
+        yield
+    except StudyError as error:
+        others = " or a variant with the same cohort" if len(variants) > 1 else ""
+        where = f"in `{named.name}`, with {spelt(variants[0])}{others}"
+        raise StudyError(
+            *(replace(fault, message=f"{where}: {fault.message}") for fault in error.diagnostics)
+        ) from None
+
+
+def _new_warnings(study: Study, named: NamedAnalysis, warnings: list[tuple[Variant, Notice]]) -> Iterator[Notice]:
+    """Each that the study itself does not give, once."""
+
+    def subject(notice: Notice) -> object:
+        return notice.text, frozenset(notice.names.items()), frozenset(level for level, _ in notice.levels.values())
+
+    assert study.validated
+    known = {subject(notice) for notice in study.validated.notices}
+    alike: dict[object, list[tuple[Variant, Notice]]] = {}
+    for variant, notice in warnings:
+        if subject(notice) not in known:
+            alike.setdefault(subject(notice), []).append((variant, notice))
+    for (variant, notice), *others in alike.values():
+        where = spelt(variant) + (f" (and likewise {len(others)} more)" if others else "")
+        names = notice.names | {"varied": named.name, "variant": where}
+        yield replace(notice, text="In `{varied}`, with {variant}: " + notice.text, names=names)
