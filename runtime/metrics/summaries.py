@@ -12,7 +12,7 @@ from .table import Row, with_spread
 Table = list[Row]
 
 COUNTS = ("n", "events")
-POOLED = dict.fromkeys(("auc", "auprc", "harrell_c", "uno_c", "royston_r2"), Range.SHARE)
+POOLED: dict[str, Range] = dict.fromkeys(("auc", "auprc", "harrell_c", "uno_c", "royston_r2"), Range.SHARE)
 POOLED |= dict.fromkeys(("royston_d", "cal_intercept", "cal_slope"), Range.REAL) | {"oe": Range.POSITIVE}
 
 
@@ -46,8 +46,8 @@ def _median(repeats: Sequence[Row]) -> Row:
 
     def end(field: str) -> float | None:
         """A repeat with no interval counts at its estimate, so that the ends enclose the median."""
-        ends = (row.estimate if getattr(row, field) is None else getattr(row, field) for row in rows)
-        return None if middle(field) is None else float(np.median(list(ends)))
+        ends = [getattr(row, "estimate" if getattr(row, field) is None else field) for row in rows]
+        return None if middle(field) is None else median(ends)
 
     notes = [row.note for row in rows if row.note]
     notes += [f"the median leaves out repeats where {row.note}" for row in repeats if row.estimate is None]

@@ -17,6 +17,7 @@ from .parts import Part
 CALIBRATION = ("oe", "cal_intercept", "cal_slope")
 CORRECTED = ("auc", "harrell_c", "brier", "scaled_brier", *CALIBRATION)
 FEWEST_FOR_INTERVAL = 20  # resamples
+LARGE_OPTIMISM = 0.1  # of `auc` or `harrell_c`
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ def corrected(plan: Named[Validation], work: HeldOut) -> Part:
     figures = _figures(apparent)
     fitted = np.array([one.figures for one in done if one.figures is not None]).reshape(-1, 2, len(figures))
     table = [_correct(figure, fitted[:, 0, n], fitted[:, 1, n]) for n, figure in enumerate(figures)]
-    return Part("corrected", table, notices=_notices(done, fitted, table))
+    return Part("corrected", table, notices=[*_notices(done, fitted, table), *_if_overfitted(fitted, table)])
 
 
 def _figures(evaluation: Evaluation) -> list[Figure]:
@@ -85,6 +86,15 @@ def _correct(figure: Figure, own: Floats, tested: Floats) -> Row:
     if len(draws) < FEWEST_FOR_INTERVAL or upper - lower < 1e-6 * max(abs(estimate), figure.metric == "cal_intercept"):
         return row
     return row._replace(se=float(np.std(draws, ddof=1)), lower=lower, upper=upper)
+
+
+def _if_overfitted(fitted: Floats, table: list[Row]) -> list[Notice]:
+    """Most original rows are in each resample, so a fit that memorises its rows still ranks the original ones well."""
+    ranking = [n for n, row in enumerate(table) if row.metric in ("auc", "harrell_c") and row.estimate is not None]
+    if not any(np.nanmean(fitted[:, 0, n] - fitted[:, 1, n]) > LARGE_OPTIMISM for n in ranking):
+        return []
+    text = "`{model}` is so overfitted that the corrected figures of `{plan}` are likely still too good. Use `kfold`."
+    return [Notice(text)]
 
 
 def _notices(done: list[_Resample], fitted: Floats, table: list[Row]) -> list[Notice]:

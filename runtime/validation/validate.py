@@ -9,7 +9,7 @@ import numpy as np
 from ...compiler import refusal
 from ...compiler.plan import Named, Plan, Validation
 from ..context import Context
-from ..dataset import Dataset, Flags, Mask
+from ..dataset import Dataset, Flags
 from ..models import learner
 from ..notices import Notice
 from ..results import HeldOut, Validated
@@ -55,11 +55,6 @@ def validate(context: Context, dataset: Dataset) -> Validated:
 def development_split(plan: Plan, dataset: Dataset) -> Split:
     """What the final fit is trained and tuned on."""
     return development_of(_held_out(plan, dataset), len(dataset))
-
-
-def development_rows(plan: Plan, dataset: Dataset) -> Mask:
-    """The rows that no plan holds out."""
-    return development_split(plan, dataset).train
 
 
 def _held_out(plan: Plan, dataset: Dataset) -> dict[str, Split]:
