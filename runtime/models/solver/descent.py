@@ -86,7 +86,7 @@ class Descent:
             self._lean = np.append(0, information[0, 1:] / information[0, 0])
             information[1:, 1:] -= np.outer(self._lean[1:], information[0, 1:])
             information[0, 1:] = information[1:, 0] = 0
-        self._information, self._formed_at = np.ascontiguousarray(information), predictor
+        self._information, self._formed_at = np.ascontiguousarray(information, np.float64), predictor
 
     def _step(self, net: Net, start: Floats, gradient: Floats, tolerance: float) -> _Step:
         information, gradient = self._information, gradient - self._lean * gradient[0]

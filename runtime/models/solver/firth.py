@@ -59,7 +59,8 @@ def _search(matrix: Matrix, likelihood: Likelihood, start: Floats) -> tuple[_Poi
             break
         here, before, gradient = there, gradient, _gradient(matrix, likelihood, there)
         secants.add(step, before - gradient)
-    return here, False
+    # With nearly aliased columns, rounding in the gradient can keep the search just short of its tolerance.
+    return here, bool(gradient @ here.inverse(gradient) < 1e-9)
 
 
 def _at(matrix: Matrix, likelihood: Likelihood, coefficients: Floats) -> _Point:
@@ -69,7 +70,7 @@ def _at(matrix: Matrix, likelihood: Likelihood, coefficients: Floats) -> _Point:
         factor = np.linalg.cholesky(quadratic.information)
     except np.linalg.LinAlgError:
         return _Point(coefficients, predictor, -np.inf, np.zeros_like(quadratic.information))
-    return _Point(coefficients, predictor, quadratic.value + np.log(factor.diagonal()).sum(), np.linalg.inv(factor))
+    return _Point(coefficients, predictor, quadratic.value + np.log(factor.diagonal()).sum(), _inverted(factor))
 
 
 def _gradient(matrix: Matrix, likelihood: Likelihood, here: _Point) -> Floats:
@@ -89,4 +90,8 @@ def _covariance(matrix: Matrix, likelihood: Likelihood, found: _Point) -> Floats
         return found.root.T @ found.root
     weights = curvatures(likelihood, likelihood.residuals(found.predictor)[1])
     leverages = weights * sum(matrix.times(direction) ** 2 for direction in found.root)
-    return np.linalg.inv(matrix.gram(weights * (1 + leverages / np.maximum(likelihood.weights, 1e-300))))
+    return _inverted(matrix.gram(weights * (1 + leverages / np.maximum(likelihood.weights, 1e-300))))
+
+
+def _inverted(square: np.ndarray) -> Floats:
+    return np.asarray(np.linalg.inv(square), float)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from numba import njit
 
 from ...dataset import Floats, Mask
 from ...design.matrix import Matrix, Positions
@@ -29,13 +30,16 @@ class Logistic:
         return Logistic(self.outcome[rows], weights, None if self.offset is None else self.offset[rows])
 
     def value(self, predictor: Floats) -> float:
-        log_odds = self._log_odds(predictor)
-        # In this form nothing overflows.
-        losses = np.log1p(np.exp(-np.abs(log_odds))) + np.maximum(log_odds, 0) - self.outcome * log_odds
-        return -float(self.weights @ losses)
+        return self.residuals(predictor)[0]
 
     def residuals(self, predictor: Floats) -> tuple[float, Floats]:
-        return self.value(predictor), self.weights * (self.outcome - expit(self._log_odds(predictor)))
+        log_odds = self._log_odds(predictor)
+        # From the odds of the less likely class, nothing overflows.
+        odds = np.copysign(log_odds, -1.0)
+        np.exp(odds, out=odds)
+        curved = self.weights @ np.log1p(odds)
+        straight = _to_residuals(odds, log_odds, self.outcome, self.weights)
+        return -float(curved + straight), odds
 
     def expand(self, matrix: Matrix, predictor: Floats) -> Quadratic:
         value, residuals = self.residuals(predictor)
@@ -49,3 +53,14 @@ class Logistic:
 
     def _log_odds(self, predictor: Floats) -> Floats:
         return predictor if self.offset is None else predictor + self.offset
+
+
+@njit(cache=True, nogil=True, fastmath={"reassoc"}, error_model="numpy")
+def _to_residuals(odds: Floats, log_odds: Floats, outcome: Floats, weights: Floats) -> float:
+    """Turns `odds` into residuals in place, and gives the part of the loss that is linear in the log odds."""
+    loss = 0.0
+    for row in range(len(odds)):
+        likely = log_odds[row] > 0
+        loss += weights[row] * (likely - outcome[row]) * log_odds[row]
+        odds[row] = weights[row] * (outcome[row] - (1.0 if likely else odds[row]) / (1 + odds[row]))
+    return loss
