@@ -1,6 +1,6 @@
 """Models and validation plans in words."""
 
-from ..plan import Model, Step, Term, Type, Validation, Variable, spell
+from ..plan import Model, Saved, Step, Term, Type, Validation, Variable, spell
 from .options import fill_step
 from .speaker import English, phrase
 from .wording import listing
@@ -63,11 +63,17 @@ def _step(step: Step, english: English) -> str:
 
 
 @phrase.register
+def _saved(saved: Saved, english: English) -> str:
+    return f"the saved model whose files have the hash `{saved.files[:12]}`"
+
+
+@phrase.register
 def _model(model: Model, english: English) -> str:
     if model.kind == "recalibrate":
         return fill_step(model, english)
     terms = listing(sorted(map(english.describe, model.terms))) or "no predictors"
-    return f"{fill_step(model, english)}, predicting {english.refer(model.outcome)} from {terms}"
+    which = f" ({english.describe(model.options['saved'])})" if model.kind == "fitted" else ""
+    return f"{fill_step(model, english)}{which}, predicting {english.refer(model.outcome)} from {terms}"
 
 
 @phrase.register

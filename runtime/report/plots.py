@@ -16,8 +16,8 @@ from matplotlib.ticker import MaxNLocator, ScalarFormatter
 from .blocks import Chart, Series
 from .wording import clipped
 
-# Okabe and Ito's colours, which colour-blind readers can tell apart. Dashes do the same in black and white.
-PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
+# The first seven are Okabe and Ito's, which colour-blind readers can tell apart. Dashes do so in black and white.
+PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#8c510a", "#7570b3", "#999933")
 DASHES = ("solid", (0, (6, 1.5)), (0, (5, 1.2, 1, 1.2)), (0, (2, 1)))
 GREY = "#6b7280"
 CROWDED: dict[str, Any] = {"fontsize": 7.5, "labelspacing": 0.25}  # a legend of many models

@@ -69,7 +69,7 @@ def _development(english: English) -> str:
         development += f" {'that' if english.repeats else 'who'} are not held out by {held_out}"
     learning = sum(is_developed(model.node) or is_updated(model.node) for model in plan.models)
     if not learning:
-        return "Nothing is learned from these data, so no figure is optimistic."
+        return "No model is fitted or updated in this study."
     random = _of_kind(plan, "bootstrap", "kfold", "holdout")
     clustered = " (or by the cluster named)" if any(named.node.options["by"] for named in random) else ""
     which = "" if learning == len(plan.models) else " that learns from the data"

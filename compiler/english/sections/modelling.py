@@ -139,6 +139,7 @@ def _model(model: NamedModel, english: English) -> str:
     return paragraph(
         what,
         f"It predicts {english.refer(model.node.outcome)} from {', with '.join(parts) or 'no predictors'}.",
+        f"It is {english.describe(model.node.options['saved'])}." if model.node.kind == "fitted" else "",
         offsets and f"As an offset, it adds {offsets} with a weight fixed at 1.",
         strata and f"Each {groups} of {strata} has its own baseline hazard.",
     )

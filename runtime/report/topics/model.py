@@ -24,7 +24,8 @@ UNNAMED = pl.col("term").str.replace(r"(?s)\[.*", f"[{RARE_LEVEL}]")
 WITHHELD = "hidden: it rests on too few patients"
 RATIOS = {"logistic": "Odds ratio", "cox": "Hazard ratio"}  # what the exponential of a weight is
 MOST_ROWS = 60  # of a table on the page
-MOST_IN_A_SERIES = 8  # of rows that differ only in a number
+MOST_IN_A_SERIES = 3  # of rows that differ only in a number
+LARGEST = "numbers and flags first, and then the levels or members with the largest coefficients"
 MOST_DRAWN = 30  # in a forest plot
 
 
@@ -113,9 +114,11 @@ def _model(released: Released, model: NamedModel) -> Iterator[Block]:
 
 
 def _largest(weights: pl.DataFrame, most: int) -> pl.DataFrame:
-    """In their own order."""
-    size = pl.when(IS_INTERCEPT).then(math.inf).otherwise(pl.col("estimate").abs().fill_null(0))
-    return weights.filter(size.rank("ordinal", descending=True) <= most)
+    """In their own order. Levels and members are left out first: the weight of a number is small if its unit is."""
+    is_level = pl.col("term").str.contains("[", literal=True) & HAS_RATIO
+    size = pl.col("estimate").abs().fill_null(0)
+    ranked = weights.with_row_index("place").sort(~IS_INTERCEPT, is_level, -size, maintain_order=True)
+    return ranked.head(most).sort("place").drop("place")
 
 
 def _weights(model: NamedModel, weights: pl.DataFrame) -> Grid:
@@ -140,7 +143,7 @@ def _weights(model: NamedModel, weights: pl.DataFrame) -> Grid:
         f"{len(weights) - len(used):,} of {len(weights):,} coefficients are 0, and are left out."
         if len(used) < len(weights)
         else "",
-        f"Of {len(used):,} coefficients, the {MOST_ROWS} furthest from 0 are shown." if len(shown) < len(used) else "",
+        f"{MOST_ROWS} of {len(used):,} are shown: {LARGEST}." if len(shown) < len(used) else "",
         "All are in `tables/coefficients.csv`, at full precision.",
         wording.reasons((note, "Every term" if shared else f"`{term}`") for note, term in explained.rows()),
         "A spline's columns mean something only together, so they have no ratio."
@@ -155,11 +158,9 @@ def _weights(model: NamedModel, weights: pl.DataFrame) -> Grid:
 def _forest(model: NamedModel, weights: pl.DataFrame) -> Iterator[Figure]:
     drawn = weights.filter(HAS_RATIO, pl.col("estimate") != 0)
     if (ratio := RATIOS.get(model.node.kind)) and len(drawn) > 1:
-        rows = tuple(
-            Estimate(row["term"], **_ratios(row), text=_ratio(row)) for row in _largest(drawn, MOST_DRAWN).to_dicts()
-        )
+        rows = tuple(_estimate(row) for row in _largest(drawn, MOST_DRAWN).to_dicts())
         intervals = ", with 95% confidence intervals" if drawn["lower"].count() else ""
-        some = f" The {MOST_DRAWN} furthest from 1 are drawn." if len(drawn) > MOST_DRAWN else ""
+        some = f" {MOST_DRAWN} of {len(drawn):,} are drawn: {LARGEST}." if len(drawn) > MOST_DRAWN else ""
         caption = (
             f"{ratio}s of `{model.title}`{intervals}. That of a number is for one unit of it. Splines, and "
             f"coefficients that are 0, hidden or not estimable, are left out.{some}"
@@ -167,10 +168,16 @@ def _forest(model: NamedModel, weights: pl.DataFrame) -> Iterator[Figure]:
         yield Figure(f"coefficients-{model.name}", caption, [Forest(model.title, ratio, rows, 1, log=True)])
 
 
+def _estimate(row: wording.Record) -> Estimate:
+    ratios = _ratios(row)
+    return Estimate(row["term"], ratios["estimate"], ratios["lower"], ratios["upper"], _ratio(row))
+
+
 def _equation(model: NamedModel, equation: pl.DataFrame) -> Grid:
     """A baseline hazard at every event time, or a long calibration map, is for a program to read."""
     series = pl.col("item").str.replace_all(r"[-+]?\d[\d.,e+-]*", "")
-    shown = equation.filter(pl.int_range(pl.len()).over("term", series) < MOST_IN_A_SERIES).head(MOST_ROWS)
+    opening = equation.filter(pl.int_range(pl.len()).over("term", series) < MOST_IN_A_SERIES)
+    shown = equation if len(equation) <= MOST_ROWS else opening.head(MOST_ROWS)
     rows = [
         Row([f"`{term}`" if term else "", item, "" if value is None else f"{value:.7g}"])
         for term, item, value in shown["term", "item", "value"].rows()
