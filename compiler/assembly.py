@@ -39,6 +39,7 @@ _HOMES: dict[type, str] = {
     Varied: "analyses",
 }
 _TABLES = ("attrition", "quality", "table_one", "coefficients", "equations", "metrics", "curves", "required_size")
+_TABLES += ("metrics_by_group", "penalty_path", "proportional_hazards", "risk_groups")
 
 
 def assemble(scope: Scope) -> Plan:
@@ -114,8 +115,10 @@ def _analyses(
         if isinstance(node := node_of(meaning), Analysis):
             arguments = []
             for part in dict.fromkeys(node.children):
-                written = part.value if isinstance(part, Factor) and part not in names.spans else part
-                span = names.written(written, definition.expression.span)
+                around = definition.expression.span
+                span = names.written(part, around)
+                if isinstance(part, Factor) and (span == around or span.text not in around.text):
+                    span = names.written(part.value, around)  # the factor is implied here, whatever a formula says
                 name = as_written(span)
                 if isinstance(part, Model | Validation) and name not in run.values():
                     name = run.get(part, "")

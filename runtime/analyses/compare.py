@@ -15,7 +15,7 @@ from .study import Study, models_of
 
 FALSE_DISCOVERY_RATE = 0.05
 _FIGURES = ("first_estimate", "second_estimate", "estimate", "se", "lower", "upper", "p")
-_SCHEMA = dict.fromkeys(("plan", "part", "first", "second", "metric", "note"), pl.String)
+_SCHEMA: dict = dict.fromkeys(("plan", "part", "first", "second", "metric", "note"), pl.String)
 _SCHEMA |= dict.fromkeys(_FIGURES, pl.Float64) | {"support": pl.Int64}
 
 

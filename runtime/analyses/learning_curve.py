@@ -18,7 +18,7 @@ from .study import Study, models_of
 METRICS = ("harrell_c", "auc", "brier", "cal_slope")
 TOO_FEW = "there are too few patients to draw so many"
 UNFITTED = "the model could not be fitted"
-_SCHEMA = dict.fromkeys(("plan", "model", "part", "metric", "note"), pl.String)
+_SCHEMA: dict = dict.fromkeys(("plan", "model", "part", "metric", "note"), pl.String)
 _SCHEMA |= dict.fromkeys(("size", "draws", "support"), pl.Int64)
 _SCHEMA |= dict.fromkeys(("horizon", "estimate", "spread_low", "spread_high"), pl.Float64)
 
@@ -97,7 +97,8 @@ def _summary(draws: list[_Draw], key: _Key) -> dict[str, object]:
     found = [draw.failure or draw.figures.get(key, "no row was left to test on") for draw in draws]
     values = [value for value in found if isinstance(value, float)]
     reason = next((value for value in found if isinstance(value, str)), None)
-    row: dict[str, object] = dict(zip(("part", "metric", "horizon"), key, strict=True)) | {"draws": len(values)}
+    part, metric, horizon = key
+    row: dict[str, object] = {"part": part, "metric": metric, "horizon": horizon, "draws": len(values)}
     if not values:
         return row | {"note": reason}
     row |= {"estimate": float(np.mean(values)), "note": reason and f"some draws are left out, in which {reason}"}

@@ -34,7 +34,8 @@ class LifeTable:
             reached = np.minimum(days, np.minimum(new_period, new_band))
             total += float(np.sum(self.rates[sex, period, band] * (reached - done)))
             period, band, going = period + (reached == new_period), band + (reached == new_band), reached < days
-            sex, age, day, days, period, band, done = (x[going] for x in (sex, age, day, days, period, band, reached))
+            sex, period, band = sex[going], period[going], band[going]
+            age, day, days, done = age[going], day[going], days[going], reached[going]
         return total / DAYS_PER_YEAR
 
     def _cells(self, age: Floats, day: Floats) -> tuple[Integers, Integers]:

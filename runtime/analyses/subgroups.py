@@ -49,9 +49,9 @@ def _groups(study: Study, named: NamedAnalysis, by: Value, rows: Mask) -> list[t
 
 def _training(study: Study, held: HeldOut) -> Evaluation | None:
     """Where the cut-offs for `specificity` are set, for all groups alike. Several fits have no cut-off in common."""
-    if len(held.folds) > 1 or not study.context.plan.report.specificity:
+    fold, *others = held.folds
+    if others or not study.context.plan.report.specificity:
         return None
-    fold = held.folds[0]
     return held.subject.evaluate(held.subject.predict(fold.fit, fold.split.train), errors=False)
 
 

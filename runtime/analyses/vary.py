@@ -28,7 +28,7 @@ def analyse(study: Study, named: NamedAnalysis) -> Analysed:
         dataset = _extracted(study, named, list(variants.values()))
         for place, variant in variants.items():
             study.context.progress(f"Varying {named.name}", len(tables), len(named.variants))
-            with _naming(named, variant):
+            with _naming(named, [variant]):
                 validated = validation.validate(replace(study.context, plan=variant.plan, progress=_quiet), dataset)
             labels = {"variant": spelt(variant)} | {f"param_{name}": text for name, text in variant.settings.items()}
             tables[place] = validated.metrics.with_columns(**{name: pl.lit(text) for name, text in labels.items()})
@@ -58,13 +58,13 @@ def _extracted(study: Study, named: NamedAnalysis, variants: list[Variant]) -> D
     if is_own and wanted <= study.dataset.values.keys() and observed <= study.dataset.outcomes.keys():
         return study.dataset
     together = plans[0].replace(features=(), outcomes=outcomes, models=models)
-    with _naming(named, *variants):
+    with _naming(named, variants):
         context = replace(study.context, plan=together, progress=_quiet)
         return extract(context, study.root_of(together), wanted, None).dataset
 
 
 @contextmanager
-def _naming(named: NamedAnalysis, *variants: Variant) -> Iterator[None]:
+def _naming(named: NamedAnalysis, variants: list[Variant]) -> Iterator[None]:
     try:
         yield
     except StudyError as error:

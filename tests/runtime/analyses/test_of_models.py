@@ -8,7 +8,7 @@ from prespec.runtime.api import run
 from statsmodels.stats.multitest import multipletests
 
 STUDY = """
-params {{ limit = 0  lowest = -9 }}
+params {{ limit = {limit}  lowest = {lowest} }}
 data {{ patients = table("patients", id = "id", x = number, z = number, y = number, away = flag, site = text) }}
 cohort {{ include "High enough": x > lowest }}
 outcomes {{ ill = y > limit }}
@@ -26,10 +26,8 @@ def patients(count=900):
     return frame.with_columns(away=pl.col("id") % 2 == 0, z=pl.when(pl.col("id") < 860).then("z"))
 
 
-def ran(analysis, plans="later = external(away)", policy="none", jobs=1, out=None, **params):
-    text = STUDY.format(analysis=analysis, plans=plans, policy=policy)
-    for name, value in params.items():
-        text = text.replace(f"{name} = {dict(limit=0, lowest=-9)[name]}", f"{name} = {value}", 1)
+def ran(analysis, plans="later = external(away)", policy="none", jobs=1, out=None, limit=0, lowest=-9):
+    text = STUDY.format(analysis=analysis, plans=plans, policy=policy, limit=limit, lowest=lowest)
     return run(compile_text(text), {"patients": patients()}, jobs=jobs, out=out)
 
 
@@ -118,3 +116,9 @@ def test_sample_size_comes_from_released_counts_and_few_test_events_are_warned_o
     assert (size.parameters, size.events % 5) == (2, 0)
     assert size.for_precision == np.ceil(1.96**2 * share * (1 - share) / 0.05**2)
     assert "fewer than 100 events" in done.report.read_text()
+
+
+def test_a_grouping_is_called_as_the_analysis_writes_it():
+    text = STUDY.format(analysis="subgroups(small, by = [x])", plans="", policy="none", limit=0, lowest=-9)
+    named = compile_text(text.replace("ill ~ x + z", "ill ~ factor(x)")).analyses[0]
+    assert named.name_of(named.node.options["by"][0]) == "x"
