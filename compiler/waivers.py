@@ -23,6 +23,7 @@ from .plan import (
     Value,
     Waiver,
     in_hash_order,
+    predictors_of,
     walk,
 )
 
@@ -127,7 +128,7 @@ def _predictors(plan: Plan, names: Names) -> Iterator[_Subject]:
 def _inputs(model: NamedModel, plan: Plan) -> dict[Value, str]:
     """What a model's predictions are made from: its variables, and the group that chooses among its fits."""
     inputs = {variable.node.value: variable.name for term in model.terms for variable in term}
-    if groups := model.node.options.get("by"):
+    for groups in [value for value in predictors_of(model.node) if value not in inputs]:
         value = groups.value if isinstance(groups, Factor) else groups
         inputs.setdefault(value, plan.name_of(value) or "by")
     return inputs

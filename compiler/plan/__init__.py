@@ -5,6 +5,7 @@ from .coding import band_names, ordered_levels, spell, written_levels
 from .cohort import Cohort, FlagOutcome, Given, LabelledRule, Occurs, Outcome, Rule, Surv, TimeOutcome, TimeTo
 from .data import DAY, YEAR, Column, Join, Rates, Source, Synthetic, Table, Type
 from .node import Node, Record, digest_of, in_hash_order, rewritten, walk
+from .saved import Saved, predictors_of
 from .steps import Analysis, Model, Step, Term, Validation, Variable
 from .streams import Distinct, Each, Episodes, Every, Merge, Merged, Preceding, Summary, common_type
 from .study import Named, NamedAnalysis, NamedModel, Plan, ReportSettings, Variant, Waiver

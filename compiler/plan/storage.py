@@ -21,6 +21,10 @@ def save_plan(plan: Plan, path: Path) -> None:
 
 
 def plan_to_json(plan: Plan) -> str:
+    return to_json(plan, plan.digest)
+
+
+def to_json(root: Record, digest: str) -> str:
     records: list[str] = []
     positions: dict[Node | int, int] = {}
 
@@ -36,12 +40,24 @@ def plan_to_json(plan: Plan) -> str:
             return {name: stored(item) for name, item in value.items()}
         return [stored(item) for item in value] if isinstance(value, tuple) else value
 
-    stored(plan)
+    stored(root)
     lines = ",\n".join(records)
-    return f'{{"format": {FORMAT}, "hash": "{plan.digest}", "records": [\n{lines}\n]}}\n'
+    return f'{{"format": {FORMAT}, "hash": "{digest}", "records": [\n{lines}\n]}}\n'
 
 
 def plan_from_json(text: str, place: str) -> Plan:
+    again = "compile the study again: prespec compile STUDY --out plan.json"
+    try:
+        plan, digest = from_json(text, place)
+    except ValueError:
+        raise refusal(f"{place} is not a compiled plan", again) from None
+    if not (isinstance(plan, Plan) and plan.digest == digest):
+        raise refusal(f"{place} was changed after it was compiled", again)
+    return plan
+
+
+def from_json(text: str, place: str) -> tuple[Record, str]:
+    """What `to_json` was given. Raises `ValueError` for any other text."""
     classes = _record_classes()
     records: list[Record] = []
 
@@ -50,19 +66,15 @@ def plan_from_json(text: str, place: str) -> Plan:
             return records[value["@"]] if "@" in value else {name: restored(item) for name, item in value.items()}
         return tuple(map(restored, value)) if isinstance(value, list) else value
 
-    again = "compile the study again: prespec compile STUDY --out plan.json"
     try:
         document = json.loads(text)
         if document["format"] > FORMAT:
             raise refusal(f"{place} was written by a newer prespec", "upgrade prespec")
         for record in document["records"]:
             records.append(classes[record.pop("is")](**restored(record)))
-        plan = records[-1]
-        if not (isinstance(plan, Plan) and plan.digest == document["hash"]):
-            raise refusal(f"{place} was changed after it was compiled", again)
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        raise refusal(f"{place} is not a compiled plan", again) from None
-    return plan
+        return records[-1], document["hash"]
+    except (LookupError, TypeError, AttributeError, RecursionError) as error:
+        raise ValueError(place) from error
 
 
 def _record_classes() -> dict[str, type[Record]]:

@@ -1,6 +1,6 @@
 """From a model's terms and its training rows to columns of numbers."""
 
-from .columns import Predictors, values_of
+from .columns import Predictors
 from .describe import INTERCEPT, Described, Item, describe_columns, design_equation, design_notices, stratum_name
 from .design import Design, Learned, learn_design
 from .encodings import Sample

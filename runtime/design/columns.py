@@ -15,12 +15,6 @@ from .members import Members, without_events
 Codes = NDArray[np.int32]
 
 
-def values_of(model: Model) -> tuple[Value, ...]:
-    """What a data set must hold for the model's design."""
-    values = _predictors_of(model)
-    return in_hash_order([*values, *filter(None, map(without_events, values))])
-
-
 def _predictors_of(model: Model) -> tuple[Value, ...]:
     return in_hash_order(variable.value for term in model.terms for variable in term.variables)
 

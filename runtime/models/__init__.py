@@ -1,5 +1,5 @@
 """Models that learn from weighted rows, predict, and are saved as data."""
 
 from .interface import Fit, Learner, Prediction, Training
-from .kinds import learner, load, values_needed
+from .kinds import learner, load, save, values_needed
 from .outcomes import Labels, labels

@@ -7,8 +7,12 @@ from typing import Protocol
 import polars as pl
 
 from ...compiler.plan import NamedModel
-from ..dataset import Floats, Integers, Mask
+from ..dataset import Dataset, Floats, Integers, Mask
 from ..notices import Notice
+
+_FIGURES = dict.fromkeys(("estimate", "se", "lower", "upper", "p"), pl.Float64)
+COEFFICIENTS = {"term": pl.String, **_FIGURES, "note": pl.String, "patients": pl.Int64}
+EQUATION = {"term": pl.String, "item": pl.String, "value": pl.Float64, "patients": pl.Int64}
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,10 @@ class Prediction:
 
 class Fit(Protocol):
     def predict(self, rows: Mask) -> Prediction: ...
+
+    def on(self, dataset: Dataset) -> "Fit":
+        """The same fit, predicting the rows of another data set, which need not hold the outcome."""
+        ...
 
     def coefficients(self, written: NamedModel) -> pl.DataFrame:
         """In the author's order: `term`, `estimate`, `se`, `lower`, `upper`, `p`, `note`, `patients`.

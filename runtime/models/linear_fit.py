@@ -24,7 +24,7 @@ from ..design import (
     design_notices,
 )
 from ..notices import Notice
-from .interface import Prediction
+from .interface import COEFFICIENTS, EQUATION, Prediction
 from .links import Hazards, Odds
 from .penalties import Shrinkage
 from .proportionality import Proportionality
@@ -32,9 +32,6 @@ from .rows import Rows, counted
 
 _FILE = "model.json"
 _Z = NormalDist().inv_cdf(0.975)
-_FIGURES = dict.fromkeys(("estimate", "se", "lower", "upper", "p"), pl.Float64)
-_COEFFICIENTS = {"term": pl.String, **_FIGURES, "note": pl.String, "patients": pl.Int64}
-_EQUATION = {"term": pl.String, "item": pl.String, "value": pl.Float64, "patients": pl.Int64}
 
 _EMPTY = "left out: no training row has these levels together"
 _ALIASED = "left out: constant, or determined by other columns (aliased)"
@@ -161,7 +158,7 @@ class LinearFit:
             {"term": name, "patients": support.patients[place] if support else None, **self._figures(place)}
             for place, name, _ in describe_columns(self._named(written)._design)
         ]
-        return pl.DataFrame(rows, schema=_COEFFICIENTS)
+        return pl.DataFrame(rows, schema=COEFFICIENTS)
 
     def _fault(self, place: int) -> str | None:
         estimates = self._estimates
@@ -185,7 +182,7 @@ class LinearFit:
         items = [*design_equation(fit._design, self._estimates.support), *self._estimates.link.equation(fit._design)]
         if fit._rival:
             items += fit._rival._as_competing()
-        return pl.DataFrame([*map(tuple, items)], _EQUATION, orient="row")
+        return pl.DataFrame([*map(tuple, items)], EQUATION, orient="row")
 
     def _as_competing(self) -> Iterator[Item]:
         estimates = self._estimates
