@@ -24,7 +24,7 @@ from .sizes import PART, with_part_rules
 
 GROUPS = {"Low": 0, "Middle": 2, "High": 1}  # with their colours
 YEAR = 365.25
-_SCHEMA: dict[str, Any] = dict.fromkeys((*PART, "group"), pl.String) | dict.fromkeys(("time", "risk"), pl.Float64)
+_SCHEMA: dict[str, Any] = {**dict.fromkeys((*PART, "group"), pl.String), "time": pl.Float64, "risk": pl.Float64}
 _SCHEMA |= dict.fromkeys(("at_risk", "followed", "events", "event_patients", "ended", "ended_patients"), pl.Int64)
 
 
