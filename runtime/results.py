@@ -1,6 +1,6 @@
 """Everything that a run found, before disclosure control."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,7 +12,6 @@ from .dataset import Dataset, Mask
 from .notices import Notice
 
 if TYPE_CHECKING:
-    from .metrics import Evaluation
     from .models import Fit, Prediction
     from .validation.splits import Split
     from .validation.subject import Subject
@@ -47,7 +46,6 @@ class HeldOut:
     subject: "Subject"  # `subject.evaluate(prediction)` sees these rows' outcomes as the plan does
     folds: tuple[Fold, ...]  # no row is tested by two
     prediction: "Prediction"  # of each row by its own fold's fit; NaN in other rows
-    averaged: bool = False  # the folds are random, and their discrimination is averaged
 
     @property
     def rows(self) -> Mask:
@@ -57,14 +55,6 @@ class HeldOut:
     def rows_of(self, fold: Fold) -> Mask:
         """Those that this fold's fit predicts."""
         return self.rows & (fold.split.test if self.part == "test" else fold.split.train)
-
-    def evaluation(self, among: Mask | None = None) -> "Evaluation":
-        """Of its rows, or those of them `among` some. Under `kfold`, discrimination is the mean over folds."""
-        rows = self.rows if among is None else self.rows & among
-        prediction = replace(self.prediction, score=np.where(rows, self.prediction.score, np.nan))
-        if not self.averaged:
-            return self.subject.evaluate(prediction)
-        return self.subject.evaluate_folds(prediction, self.folds[0].split.labels)
 
 
 @dataclass(frozen=True)

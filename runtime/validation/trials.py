@@ -108,7 +108,7 @@ class Folds(Trial):
     def conclude(self, work: HeldOut, assessor: Assessor) -> None:
         evaluation = self.subject.evaluate_folds(work.prediction, self.splits[0].labels)
         self.parts = [assessor.part("test", work.prediction, evaluation)]
-        self.work = replace(work, averaged=True) if self.is_first else None
+        self.work = work if self.is_first else None
 
 
 @dataclass

@@ -51,8 +51,6 @@ def test_kfold_matches_refitting_by_hand():
     assert figure(tested, metric="sensitivity")["estimate"] == pytest.approx(flagged[Y].mean())
     assert found.predictions.filter(part="test")["risk"].to_numpy() == pytest.approx(pooled)
     assert figure(found.metrics, part="train", metric="cal_slope")["estimate"] == pytest.approx(1)
-    again = next(f for f in found.held_out("binary").evaluation().figures() if f.metric == "auc")
-    assert again.estimate().value == auc["estimate"]
 
 
 def test_folds_keep_patients_together_share_out_cases_and_serve_every_model():
