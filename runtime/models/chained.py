@@ -112,7 +112,7 @@ class Imputer:
     def impute(self, outcome: Floats, random: np.random.Generator) -> Floats:
         """One draw of the missing cells, in the table's order. `outcome` is further columns by rows."""
         table, copies, layout = self.table.copy(), self.copies, self.layout
-        holes = {j: np.flatnonzero(np.isnan(table[j])) for j in np.flatnonzero(np.isnan(table).any(axis=1))}
+        holes = {j: np.flatnonzero(np.isnan(table[j])) for j in range(len(table)) if np.isnan(table[j]).any()}
         donors = {j: _donors(table[j], copies) for j in holes}
         for j, rows in holes.items():
             table[j, rows] = table[j, random.choice(donors[j], len(rows))]
