@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...compiler import refusal
-from ...compiler.plan import Named, Validation
+from ...compiler.plan import Named, Validation, ordered_levels
 from ..context import Context
 from ..dataset import Dataset, Integers, Mask
 from ..models import folds
@@ -41,7 +41,8 @@ def holdout(context: Context, plan: Named[Validation], dataset: Dataset, within:
 
 
 def leave_one_out(context: Context, plan: Named[Validation], dataset: Dataset, within: Split) -> Repeats:
-    sites, rows = dataset.texts(plan.node.options["site"]), within.train
+    site, rows = plan.node.options["site"], within.train
+    sites = dataset.texts(site)
     codes = groups_of(context.plan, plan, dataset, sites.codes, rows, "site")
     present, places = np.unique(codes[rows], return_inverse=True)
     if len(present) < 2:
@@ -49,9 +50,10 @@ def leave_one_out(context: Context, plan: Named[Validation], dataset: Dataset, w
             f"the rows of `{plan.name}` are all of one site, so leaving it out leaves none to train on",
             "check the column, and which rows other plans hold out",
         )
-    labels = _labels(rows, places)
-    names = [sites.levels[code] for code in present]
-    return [[Split(labels, n, key=("site", n), ends=within.ends, name=name) for n, name in enumerate(names)]]
+    seen = [sites.levels[code] for code in present]
+    order = {name: n for n, name in enumerate(ordered_levels(site, seen))}
+    labels = _labels(rows, np.array([order[name] for name in seen])[places])
+    return [[Split(labels, n, key=("site", n), ends=within.ends, name=name) for name, n in order.items()]]
 
 
 @dataclass(frozen=True)

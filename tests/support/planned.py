@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 from prespec.compiler import compile_text
-from prespec.compiler.plan import DAY
+from prespec.compiler.plan import DAY, Factor
 from prespec.runtime import models, validation
 from prespec.runtime.context import Context
 from prespec.runtime.dataset import Dataset, Flags, Texts, Times
@@ -56,7 +56,8 @@ def planned(plans, formulas=BINARY, data=None, report="", jobs=1, outcomes=OUTCO
     flags = Flags(ill.astype(float), closes=index + WINDOW * DAY)
     times = Times(days.astype(float), ill.astype(np.int8), None, (100.0,), True)
     observed = {named.node: times if named.name == "onset" else flags for named in plan.outcomes}
-    values = {value: _column(columns[value.column.header]) for value in needed}
+    sources = {value: value.value if isinstance(value, Factor) else value for value in needed}
+    values = {value: _column(columns[source.column.header]) for value, source in sources.items()}
     ids = pl.Series([f"p{n}" for n in range(patient.max() + 1)])
     return Context(plan, jobs), Dataset(ids, patient.astype(np.int32), index, values, observed)
 

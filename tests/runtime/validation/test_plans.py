@@ -188,6 +188,15 @@ def test_each_site_is_predicted_by_the_others_and_pooled():
         assert {name: row[name] for name in expected} == pytest.approx(expected)
 
 
+def test_sites_come_in_the_order_of_their_levels():
+    found = validated('sites = leave_one_out(factor(site, levels = ["west", "east", "south", "north"]))')
+    sites = found.by_group.filter(metric="auc")
+    assert sites["group"].to_list() == ["west", "east", "south", "north"]
+    for site, estimate in sites.select("group", "estimate").rows():
+        own = DATA["site"] == site
+        assert estimate == pytest.approx(roc_auc_score(Y[own], risks_from(~own)[own]))
+
+
 def test_a_site_or_fold_with_no_event_is_left_out_of_the_summary_with_a_note():
     found = validated("sites = leave_one_out(site)", data=invented(ill=Y & (DATA["site"] != "west")))
     assert figure(found.by_group, group="west", metric="auc")["note"] == "no row had the outcome"
