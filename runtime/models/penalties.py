@@ -104,6 +104,8 @@ class ElasticNet:
         if self._lambda is not None:
             return Shrinkage(strength=self._lambda), None
         walk = Walk.down(path, training.copies[rows].sum())
+        if not walk.lambdas.any():  # no column bears on the outcome, so every strength gives the same fit
+            return Shrinkage(strength=0.0), walk[0]
         if training.tune is None:
             deviances, errors = self._over_folds(path, walk, rows, training)
         else:

@@ -100,6 +100,12 @@ def test_a_constant_column_is_named():
     assert "constant" in table["note"][1]
 
 
+def test_with_only_constant_columns_there_is_nothing_to_tune():
+    fit, model, _ = fitted(flags(), terms=("same",), same=np.ones(len(FLAG)))
+    assert fit.predict(np.ones(len(FLAG), bool)).risks[0] == pytest.approx(FLAG.mean())
+    assert "path" not in fit.details(model)
+
+
 def test_more_columns_than_rows():
     assert len(estimates(flags(), Training((np.arange(240) < 30) * 1.0), terms=("age", "a", "id"), id=IDS)) == 33
 
