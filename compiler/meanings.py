@@ -118,6 +118,15 @@ class Varied:
     grid: dict[str, list[syntax.Expression]]
 
 
+@dataclass(frozen=True)
+class Tuning:
+    """A `tune`, whose values are read by the option that takes it."""
+
+    low: syntax.Expression
+    high: syntax.Expression | None
+    log: bool
+
+
 _TYPES = {Type.TEXT: "text"} | {kind: f"a {kind}" for kind in Type if kind is not Type.TEXT}
 _KINDS: dict[type, str] = {
     Streamed: "a stream of events",
@@ -136,6 +145,7 @@ _KINDS: dict[type, str] = {
     Validation: "a validation plan",
     Analysis: "an analysis",
     Varied: "an analysis",
+    Tuning: "a tuned value, which only an option of a model can be",
     syntax.Formula: "a formula",
 }
 

@@ -17,10 +17,13 @@ TOPICS = {
     "outcomes": "Outcomes",
     "terms": "Terms of a formula",
     "models": "Models",
+    "learners": "Machine learning",
     "options": "Options of models",
+    "tuning": "Tuning",
     "existing": "Models that exist already",
     "validation": "Validation",
     "analyses": "Analyses",
+    "explanations": "Explanations",
 }
 _INTRODUCTION = """# Functions
 

@@ -141,6 +141,8 @@ def _overlaps(plan: Plan) -> dict[Validation, str]:
         splits = [value for key, value in named.node.options.items() if isinstance(value, Value) and key != "on"]
         if isinstance(plan.cohort.index, Each | Every) and any(value.uses_index for value in splits):
             found[named.node] = "split by something that is fixed for a patient or, by date, use temporal(...)"
+        if named.node.options.get("oversample_first"):
+            found[named.node] = "remove `oversample_first`, which puts copies of a row on both sides"
     return found
 
 

@@ -6,7 +6,9 @@ from . import (
     columns,
     data,
     existing,
+    explanations,
     families,
+    learners,
     models,
     options,
     outcomes,
@@ -14,6 +16,7 @@ from . import (
     streams,
     terms,
     timelines,
+    tuning,
     validation,
     values,
 )

@@ -43,10 +43,20 @@ def of_models(
     function(english, name=name, manual=manual, options=(*options, *WHERE))(build)
 
 
+Compared = Annotated[tuple[Modelled | Analysis, ...], several(instance("a model or a trajectory", Modelled, Analysis))]
+
+
 @function("a paired comparison of the discrimination of {models}", options=WHERE)
-def compare(site: Site, *models: Models, **options: Any) -> Analysis:
-    """The difference in AUC or C for each pair of models, on the rows that they share, with false-discovery control."""
-    analysis = analysis_of(site, [model for group in models for model in group], options)
+def compare(site: Site, *models: Compared, **options: Any) -> Analysis:
+    """The difference in AUC or C for each pair of models, on the rows that they share, with false-discovery control.
+    Given a `trajectory`, it compares the highest running scores of its models."""
+    given = [item for group in models for item in group]
+    if trajectories := [item for item in given if isinstance(item, Analysis)]:
+        if len(given) > 1 or trajectories[0].kind != "trajectory" or any(options.values()):
+            raise site.refusal("`compare` takes models, or one `trajectory` with nothing else")
+        analysis = Analysis(kind="compare", options=options | {"of": trajectories[0]}, models=trajectories[0].models)
+    else:
+        analysis = analysis_of(site, [item for item in given if isinstance(item, Modelled)], options)
     if len(analysis.models) < 2:
         raise site.refusal("`compare` needs two different models", "write compare(first, second)")
     if len({model.outcome for model in analysis.models}) > 1:

@@ -9,10 +9,11 @@ from ...dsl.diagnostics import Span, StudyError, refusal
 from ..faults import each
 from ..formulas import outcome_of, terms_of
 from ..meanings import Modelled, WrittenTerm
-from ..plan import FlagOutcome, Model, Named, Outcome, Term, TimeOutcome, in_hash_order
-from .kinds import AnyModel, Syntax, choice, instance
+from ..plan import FlagOutcome, Model, Named, Outcome, Term, TimeOutcome, digest_of, in_hash_order
+from .kinds import AnyModel, Syntax, choice, instance, items_of
 from .options import OF_EVERY_KIND, PENALTY
 from .table import FUNCTIONS, Parameter, Site, function
+from .tuning import is_tuned
 
 AnyFormula = Annotated[syntax.Formula, instance("a formula", syntax.Formula, hint="write outcome ~ a + b")]
 
@@ -37,8 +38,9 @@ def kind_of_model(
     def build(site: Site, formula: AnyFormula, **options: Any) -> Modelled:
         return _modelled(site, name, formula, options)
 
+    shared = [option for option in OF_EVERY_KIND if all(option.name != own.name for own in options)]
     _TAKES[name] = _Takes(outcome, special_terms)
-    function(english, name=name, manual=manual, options=(*options, *OF_EVERY_KIND))(build)
+    function(english, name=name, manual=manual, options=(*options, *shared))(build)
 
 
 kind_of_model(
@@ -91,10 +93,14 @@ def _modelled(
         raise _wrong_outcome(kind, outcome, left.span if left else site.span)
     for term in terms:
         _check_term(site, kind, term)
-    meant = (Term(variables=in_hash_order(variable.node for variable in term)) for term in terms)
-    node = Model(kind=kind, options=options, outcome=outcome.node, terms=in_hash_order(meant))
-    if old and "folds" not in {argument.keyword.name for argument in site.call.arguments if argument.keyword}:
-        node = node if _has_folds(node) else node.replace(options=options | {"folds": None})
+    meant = in_hash_order(map(_meant, terms))
+    if isinstance(select := options["select"], syntax.Expression):
+        options = options | {"select": _groups(site, select, outcome.node)}
+    if not all(set(group) <= set(meant) for group in options["select"] or ()):
+        raise site.refusal("`select` names a term that is not in the formula", "add it there, or remove it here")
+    node = Model(kind=kind, options=options, outcome=outcome.node, terms=meant)
+    written = {argument.keyword.name for argument in site.call.arguments if argument.keyword}
+    node = node.replace(options=options | {name: None for name in _idle_options(node) if name not in written})
     check_options(site, node)
     return Modelled(node, outcome, terms)
 
@@ -104,17 +110,34 @@ def check_options(site: Site, model: Model) -> None:
     options, variables = model.options, [variable for term in model.terms for variable in term.variables]
     if options.get("min_patients") and not any(variable.value.families for variable in variables):
         raise site.refusal("`min_patients` chooses among a family's members, and no term is one", "remove it")
-    if options["folds"] and not _has_folds(model):
-        raise site.refusal("`folds` are for tuning and calibration, and this model has neither", "remove it")
+    if idle := _idle_options(model):
+        use = "tuning and calibration, and this model has neither" if idle[0] == "folds" else "tune(...) and `select`"
+        raise site.refusal(f"`{idle[0]}` is for {use}", "remove it")
+    if options.get("metric") == ("harrell_c" if isinstance(model.outcome, FlagOutcome) else "auprc"):
+        raise site.refusal(f'this outcome has no "{options["metric"]}"', 'write metric = "auc"')
+    hidden, activation = options.get("hidden"), options.get("activation")
+    if isinstance(hidden, tuple) and isinstance(activation, tuple) and len(activation) not in (1, len(hidden)):
+        raise site.refusal("give one `activation`, or one for each of the `hidden` layers")
     if options.get("penalty") and all(variable.basis in ("offset", "strata") for variable in variables):
         raise site.refusal("there is no weight to penalise", "add a term, or remove `penalty`")
     if options["calibrate"] and isinstance(model.outcome, TimeOutcome) and not model.outcome.at:
         raise site.refusal("only a risk at a horizon can be calibrated", "give the outcome one: at = 5y")
 
 
-def _has_folds(model: Model) -> bool:
-    penalty = model.options.get("penalty")
-    return bool(model.options["calibrate"] or (penalty and penalty.options.get("lambda", 0) is None))
+def _idle_options(model: Model) -> list[str]:
+    options, tuned = model.options, is_tuned(model)
+    has_path = (penalty := options.get("penalty")) and penalty.options.get("lambda", 0) is None
+    serves = {"folds": tuned or has_path or options["calibrate"], "trials": tuned, "metric": tuned or has_path}
+    return [name for name, serving in serves.items() if options.get(name) and not serving]
+
+
+def _meant(term: WrittenTerm) -> Term:
+    return Term(variables=in_hash_order(variable.node for variable in term))
+
+
+def _groups(site: Site, select: syntax.Expression, outcome: Outcome) -> tuple[tuple[Term, ...], ...]:
+    groups = each(items_of(site.scope, select), lambda group: terms_of(site.scope, group, outcome, None))
+    return tuple(sorted({in_hash_order(map(_meant, group)) for group in groups}, key=digest_of))
 
 
 def _check_term(site: Site, kind: str, term: WrittenTerm) -> None:

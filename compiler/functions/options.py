@@ -1,18 +1,20 @@
 """What the options of models can be."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any
 
 from ...dsl import syntax
 from ...dsl.diagnostics import refusal
 from ..meanings import mismatch
 from ..plan import Factor, Step, Type, Value
-from .kinds import FLAG, AnyModel, choice, number
+from .kinds import FLAG, SYNTAX, AnyModel, choice, number
 from .table import Kind, Parameter, Site, function
+from .tuning import option, tunable
 
 if TYPE_CHECKING:
     from ..scope import Scope
 
-Strength = Annotated[float, number(0, open_=True)]
+Strength = Annotated[float | Step, tunable(number(0, open_=True))]
 _TUNED = "Unless `lambda` is given, it is tuned by cross-validation inside each training part."
 
 
@@ -30,7 +32,9 @@ def ridge(site: Site, lambda_: Strength | None = None) -> Step:
     "an elastic net penalty ({alpha.percent} lasso, and the rest ridge)",
     manual=f"A `penalty` that is `alpha` of the lasso's and the rest of ridge's. {_TUNED}",
 )
-def elastic_net(site: Site, alpha: Annotated[float, number(0, 1)] = 0.5, lambda_: Strength | None = None) -> Step:
+def elastic_net(
+    site: Site, alpha: Annotated[float | Step, tunable(number(0, 1))] = 0.5, lambda_: Strength | None = None
+) -> Step:
     if alpha in (0, 1):
         return (lasso if alpha else ridge)(site, lambda_)
     return Step(kind="elastic_net", options={"alpha": alpha, "lambda": lambda_})
@@ -80,8 +84,13 @@ def _groups(scope: "Scope", expression: syntax.Expression) -> Value:
     return value if value.type is Type.TEXT else Factor(type=Type.TEXT, value=value)
 
 
+def missing_option(default: str) -> Parameter:
+    words = dict.fromkeys((default, "stop", "complete", "impute", "indicator"))
+    return option("missing", step_or(choice(*words), "mice"), default)
+
+
 GROUPS = Kind("text, a flag or a number, whose values are the groups", _groups)
-PENALTY = Parameter("penalty", step_or(None, "lasso", "ridge", "elastic_net", "firth"), None)
+PENALTY = option("penalty", step_or(None, "lasso", "ridge", "elastic_net", "firth"))
 FOLDS = Parameter("folds", number(2, 1000, whole=True), None)
 CALIBRATE = Parameter("calibrate", choice("isotonic", "logistic"), None)
 OF_ROWS = (
@@ -90,10 +99,14 @@ OF_ROWS = (
     Parameter("sample", step_or(number(2, whole=True), "size_of"), None),
 )
 OF_EVERY_KIND = (
-    Parameter("missing", step_or(choice("stop", "complete", "impute", "indicator"), "mice"), "stop"),
+    missing_option("stop"),
     Parameter("unseen", choice("stop", "average", "drop"), "stop"),
-    Parameter("min_patients", number(1, whole=True), None),
+    option("min_patients", number(1, whole=True)),
+    option("reduce", step_or(None, "pca", "autoencoder")),
     *OF_ROWS,
     CALIBRATE,
     FOLDS,
+    Parameter("trials", number(1, 100_000, whole=True), None),
+    Parameter("metric", choice("deviance", "auc", "auprc", "brier", "harrell_c"), None),
+    Parameter("select", replace(SYNTAX, description="a list of groups of terms"), None),
 )

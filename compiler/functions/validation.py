@@ -71,10 +71,12 @@ def _leaves_training_rows(site: Site, options: dict[str, Any]) -> None:
 _plan(
     "holdout",
     "a random split, with {test.percent} held out for testing",
-    "A random split of patients, or of the clusters in `by`, into shares for training, tuning and testing.",
+    """A random split of patients, or of the clusters in `by`, into shares for training, tuning and testing.
+    `oversample_first` draws that many rows with replacement and splits those, which needs a waiver.""",
     [
         Parameter("test", number(0, 1, open_=True), 0.25, positional=True),
         Parameter("tune", number(0, 1), 0.0),
+        Parameter("oversample_first", number(2, 100_000_000, whole=True), None),
         _REPEATS,
         _BY,
         _ON,
