@@ -20,6 +20,8 @@ def analysis_of(site: Site, models: Sequence[Modelled], options: dict[str, Any])
     nodes, plan = tuple(dict.fromkeys(model.node for model in models)), options.get("plan")
     if not nodes:
         raise site.refusal("this analysis has no model", "name one")
+    if len(nodes) < len(models):
+        raise site.refusal("this analysis needs different models, and two of these are the same", "remove one")
     if plan and plan.models is not None and not set(nodes) <= set(plan.models):
         raise site.refusal("this `plan` does not apply to all of these models", "add them to its `models`")
     return Analysis(kind=site.call.function.name, options=options, models=nodes)

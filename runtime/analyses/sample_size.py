@@ -38,7 +38,7 @@ def few_test_events(validated: Validated) -> list[Notice]:
     """One warning for each plan. It gives no count, which could be subtracted from another."""
     few = validated.metrics.filter(pl.col("estimate") < FEWEST_TEST_EVENTS, part="test", metric="events")
     text = (
-        "`{plan}` tests {models} on fewer than {fewest} events, so its figures, above all calibration, are imprecise."
+        "`{plan}` tests {models} on fewer than {fewest} events, so the figures, above all calibration, are imprecise."
     )
     return [
         Notice(text, {"plan": plan, "models": ", ".join(f"`{m}`" for m in models), "fewest": str(FEWEST_TEST_EVENTS)})

@@ -14,7 +14,7 @@ from ..context import Context
 from ..dataset import Dataset, Integers, Mask
 from ..design import INTERCEPT
 from ..design.columns import Levels
-from ..notices import Notice
+from ..notices import Notice, quotable
 from .interface import Fit, Prediction, Training
 from .rows import counted
 from .wrapping import Bind, Load, count_patients, linked, narrowed, read_state, with_options, write_state
@@ -75,7 +75,7 @@ class GroupedLearner:
                 yield Group(name=name, share=copies[code] / copies.sum(), patients=patients), work(own)
             except StudyError as error:
                 fault = error.diagnostics[0]
-                message = f'in the group "{name}" of `by`, {fault.message}'
+                message = f"in the `by` group {quotable(name, patients)}, {fault.message}"
                 raise refusal(message, "merge small groups with `case`", *fault.hints) from None
 
 

@@ -12,6 +12,7 @@ from ...compiler.plan import Named, Validation
 from ..metrics import CutOffs
 from ..metrics.summaries import Table, over_periods, over_sites
 from ..models.interface import Fit, Prediction
+from ..notices import quotable
 from ..results import Fold, HeldOut
 from .held import periods
 from .parts import Assessor, Group, Part, cut_offs_on
@@ -116,7 +117,8 @@ class Sites(Folds):
     _groups: dict[int, Group] = field(default_factory=dict)
 
     def place(self, split: Split) -> str:
-        return f'the fit without the site "{split.name}"'
+        patients = len(np.unique(self.subject.dataset.patient[split.parts["test"]]))
+        return f"the fit without the site {quotable(split.name, patients)}"
 
     def tested(self, number: int, prediction: Prediction, cut_offs: CutOffs) -> None:
         evaluation = self.subject.evaluate(prediction)
