@@ -39,8 +39,23 @@ class Prediction:
     dropped: int = 0  # the same, where they get no prediction
 
 
+@dataclass(frozen=True)
+class Attributions:
+    """Exact SHAP values of the rows asked for, in their order. `base` plus a row's `contributions` is its score."""
+
+    names: tuple[str, ...]  # of the columns: distinct, and the same for any rows. A level or a member is in brackets
+    patients: Integers  # per column, as in `Fit.coefficients`; 0 if the fit has not counted them, as it is not final
+    base: Floats  # per row; NaN where the model makes no prediction
+    contributions: Floats  # rows by columns
+    values: Floats  # rows by columns; NaN where one is missing, or is not one number
+
+
 class Fit(Protocol):
     def predict(self, rows: Mask) -> Prediction: ...
+
+    def attributions(self, rows: Mask, written: NamedModel) -> Attributions:
+        """Dense, so ask for a chunk of rows at a time, or for none to learn the columns. A kind with none refuses."""
+        ...
 
     def on(self, dataset: Dataset) -> "Fit":
         """The same fit, predicting the rows of another data set, which need not hold the outcome."""
