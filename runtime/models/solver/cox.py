@@ -18,6 +18,8 @@ from .likelihood import Quadratic
 
 Ties = Literal["efron", "breslow"]
 
+_SAFE_EXPONENT = 20.0  # below this, relative risks need no shift to stay in range
+
 
 def latest_first(time: Floats, events: Mask) -> Positions:
     """The order in which `Cox` takes its rows."""
@@ -111,7 +113,8 @@ class Cox:
 
     def residuals(self, predictor: Floats) -> tuple[float, Floats]:
         sets = self._risk_sets(predictor)
-        return sets.value, self._observed - self._expected(sets)
+        _less_expected(self._observed, self._by_run(*self._per_time(sets.hazards, 2)), self._edges, sets.risks)
+        return sets.value, sets.risks
 
     def expand(self, matrix: Matrix, predictor: Floats) -> Quadratic:
         return self._expand(matrix, self._risk_sets(predictor), self._observed)
@@ -162,9 +165,8 @@ class Cox:
     def _risk_sets(self, predictor: Floats) -> _RiskSets:
         if self.offset is not None:
             predictor = predictor + self.offset
-        shift = float(predictor.max())
-        risks = predictor - shift
-        np.exp(risks, out=risks)
+        shift = highest if abs(highest := float(predictor.max())) > _SAFE_EXPONENT else 0.0
+        risks = np.exp(predictor - shift if shift else predictor)
         runs = np.empty(len(self._lengths))
         _weigh_and_sum(risks, self._exposed, self._edges, runs)
         at_risk, tied = self._at_risk_and_tied(runs)
@@ -182,10 +184,13 @@ class Cox:
 
     def _accumulate(self, per_time: Floats, spared: Floats) -> Floats:
         """Per row, the sum over the event times at which it is at risk, less what it is spared at its own."""
+        return np.repeat(self._by_run(per_time, spared), self._lengths)
+
+    def _by_run(self, per_time: Floats, spared: Floats) -> Floats:
         runs = np.zeros(len(self._lengths))
         runs[:-1:2] = self._running(per_time[::-1].copy(), backwards=True)[::-1]
         runs[1::2] = runs[:-1:2] - spared
-        return np.repeat(runs, self._lengths)
+        return runs
 
     def _at_risk_and_tied(self, runs: Floats) -> tuple[Floats, Floats]:
         return self._running(np.add(runs[:-1:2], runs[1::2], order="C")), runs[1::2]
@@ -207,6 +212,14 @@ def _weigh_and_sum(risks: Floats, weights: Floats, edges: Positions, runs: Float
             risks[row] *= weights[row]
             total += risks[row]
         runs[run] = total
+
+
+@njit(cache=True, nogil=True)
+def _less_expected(observed: Floats, hazards: Floats, edges: Positions, risks: Floats) -> None:
+    """Turns `risks` into residuals."""
+    for run in range(len(hazards)):
+        for row in range(np.uint64(edges[run]), np.uint64(edges[run + 1])):
+            risks[row] = observed[row] - risks[row] * hazards[run]
 
 
 @njit(cache=True, nogil=True)

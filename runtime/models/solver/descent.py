@@ -45,7 +45,7 @@ class Descent:
         predictor = matrix.times(coefficients)
         value, residuals = likelihood.residuals(predictor)
         for iteration in range(_ITERATIONS):
-            if iteration >= _PATIENCE or (iteration != 1 and np.abs(predictor - self._formed_at).max() > _STALE):
+            if iteration >= _PATIENCE or (iteration != 1 and _has_moved(predictor, self._formed_at)):
                 self._form(predictor, residuals, exactly=iteration >= _PATIENCE)
             step, gain, size, gradient = self._step(net, coefficients, matrix.total(residuals), tolerance)
             if size < tolerance:
@@ -111,6 +111,14 @@ def _leap(information: Floats, net: Net, coefficients: Floats, slope: Floats) ->
     step *= np.min(-now[crossing] / step[crossing], initial=1.0)
     coefficients[active] += step
     slope -= step @ information[active]
+
+
+@njit(cache=True, nogil=True)
+def _has_moved(predictor: Floats, formed_at: Floats) -> bool:
+    far = 0
+    for row in range(len(predictor)):
+        far += abs(predictor[row] - formed_at[row]) > _STALE
+    return far > 0
 
 
 @njit(cache=True, nogil=True, fastmath={"contract"})

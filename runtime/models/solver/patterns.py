@@ -10,6 +10,7 @@ from ...dataset import Floats
 from ...design.matrix import Matrix, Positions
 
 _REPEATS = 8  # rows for each pattern, from which codes pay
+_BLOCK = 2048  # rows, which stay in the first cache while each column is added
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,8 +22,8 @@ class Patterned(Matrix):
         return replace(super().take(rows), codes=self.codes[rows])
 
     def times(self, coefficients: Floats) -> Floats:
-        product = coefficients[self.places] @ self.dense
-        _add_by_code(self.codes, self.patterns.times(coefficients), product)
+        product = np.empty(len(self.codes))
+        _combine(self.codes, self.patterns.times(coefficients), self.dense, coefficients[self.places], product)
         return product
 
     def total(self, weights: Floats) -> Floats:
@@ -49,10 +50,16 @@ def patterned(matrix: Matrix) -> Matrix:
     return Patterned(**vars(matrix), codes=codes.astype(np.uint32), patterns=sparse.take(firsts))
 
 
-@njit(cache=True, nogil=True)
-def _add_by_code(codes: NDArray, by: Floats, product: Floats) -> None:
-    for row in range(len(codes)):
-        product[row] += by[codes[row]]
+@njit(cache=True, nogil=True, fastmath={"contract"})
+def _combine(codes: NDArray, by: Floats, dense: Floats, weights: Floats, product: Floats) -> None:
+    for start in range(0, len(codes), _BLOCK):
+        own, part = codes[start : start + _BLOCK], product[start : start + _BLOCK]
+        for row in range(len(part)):
+            part[row] = by[own[row]]
+        for column in range(len(weights)):
+            values, weight = dense[column, start : start + _BLOCK], weights[column]
+            for row in range(len(part)):
+                part[row] += weight * values[row]
 
 
 @njit(cache=True, nogil=True)
