@@ -53,6 +53,9 @@ class Names:
     def meaning(self, name: str, span: Span) -> Meaning:
         if name in self._assumed:
             return self._assumed[name]
+        if (size := self.program.size) and name == size.name and self._underway and self._underway[-1].name == "root":
+            self.used.add(size)
+            return self.defined(size)
         if definition := self.program.definitions.get(name):
             if self._underway and (inner := self._underway[-1]).name == name and inner.is_extension:
                 definition = inner.replaces or definition

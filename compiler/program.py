@@ -25,6 +25,7 @@ BLOCKS = (
 )
 REBINDABLE = ("root", "birth", "death")
 RESERVED = ("true", "false")
+SIZE = "patients"  # in `params`, it may stand beside the table of that name, since only `root` reads it
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +50,7 @@ class Program:
     documents: list[Document] = field(default_factory=list)
     title: str | None = None
     definitions: dict[str, Definition] = field(default_factory=dict)
+    size: Definition | None = None  # the param named SIZE
     settings: dict[str, dict[str, syntax.Binding]] = field(default_factory=lambda: {b: {} for b in SETTINGS_BLOCKS})
     rules: list[syntax.Rule] = field(default_factory=list)
     waivers: list[syntax.Waiver] = field(default_factory=list)
@@ -90,14 +92,14 @@ class Program:
 
     def override(self, values: Mapping[str, str]) -> None:
         """Gives `params` other values, each written as it would be in the study."""
-        params = [definition.name for definition in self.in_block("params")]
+        params = {d.name: d for d in (self.size, *self.in_block("params")) if d}
         for name, text in values.items():
             with self.faults.noting():
                 if name not in params:
                     hint = f"its params are {', '.join(params)}" if params else f"declare it: params {{ {name} = ... }}"
                     raise refusal(f"`{name}` is not among the study's `params`", did_you_mean(name, params), hint)
-                old, expression = self.definitions[name], parse_expression(Document(f"--set {name}", text))
-                self.definitions[name] = Definition(name, old.label, old.block, expression, old.span)
+                old, expression = params[name], parse_expression(Document(f"--set {name}", text))
+                self._keep(Definition(name, old.label, old.block, expression, old.span))
 
     def _use(self, target: syntax.Text, using: tuple[Path, ...]) -> None:
         path = beside(target.span, target.value)
@@ -141,14 +143,20 @@ class Program:
 
     def _define(self, block: str, binding: syntax.Binding) -> None:
         name, span = binding.name.name, binding.name.span
-        earlier = self.definitions.get(name)
+        earlier = self.size if (block, name) == ("params", SIZE) else self.definitions.get(name)
         if name in RESERVED:
             return self.faults.error(f"`{name}` cannot be given another meaning", "choose another name", span=span)
         rebinds = earlier and name in REBINDABLE and earlier.span.document is not span.document
         if earlier and not (rebinds or _extended(binding.value) == name):
             hints = f"it is also defined at {earlier.span}", "all blocks share one set of names: rename one of the two"
             return self.faults.error(f"`{name}` is defined twice", *hints, span=span)
-        self.definitions[name] = Definition(name, binding.label, block, binding.value, span, earlier)
+        self._keep(Definition(name, binding.label, block, binding.value, span, earlier))
+
+    def _keep(self, definition: Definition) -> None:
+        if (definition.block, definition.name) == ("params", SIZE):
+            self.size = definition
+        else:
+            self.definitions[definition.name] = definition
 
 
 def _extended(expression: syntax.Expression) -> str | None:
