@@ -75,6 +75,12 @@ class Table:
     before: Callable[[pl.DataFrame, Policy], pl.DataFrame] = lambda frame, _policy: frame
     # Adds what follows from the released numbers, such as percentages. It never sees the exact ones.
     after: Callable[[pl.DataFrame], pl.DataFrame] = lambda frame: frame
+    # Its rows are single patients'. A policy that hides leaves it out, and so leaves out every figure made from it.
+    private: bool = False
+
+
+def release_all(tables: dict[str, Table], policy: Policy) -> dict[str, pl.DataFrame]:
+    return {name: release(table, policy) for name, table in tables.items() if not (table.private and policy.hides)}
 
 
 def release(table: Table, policy: Policy) -> pl.DataFrame:

@@ -10,7 +10,7 @@ from ...compiler.english import methods
 from ..context import Context
 from ..results import Results
 from .blocks import Panel
-from .disclosure import NONE, Policy, Table, policy_for, release, release_notice
+from .disclosure import NONE, Policy, Table, policy_for, release_all, release_notice
 from .document import Document, compose
 from .drawing import draw_panels
 from .page import render
@@ -60,7 +60,7 @@ def _release(results: Results, exact: dict[str, Table], policy: Policy) -> Relea
     return Released(
         plan=results.plan,
         policy=policy,
-        tables={name: release(table, policy) for name, table in exact.items()},
+        tables=release_all(exact, policy),
         warnings=[text for text, warning in texts.items() if warning],
         facts=[text for text, warning in texts.items() if not warning],
         synthetic=results.extracted.synthetic,
