@@ -81,7 +81,7 @@ def design_equation(design: Design, support: Support | None) -> Iterator[Item]:
     for variable, name in _written_variables(design).items():
         encoding = design.encoding(variable)
         if isinstance(encoding, LevelEncoding):
-            yield from _level_items(name, encoding, has_reference=variable.basis != "strata")
+            yield from _level_items(name, encoding, variable.basis != "strata" and design.learned.contrasts)
         elif isinstance(encoding, FamilyEncoding):
             yield from _member_items(name, encoding)
         else:

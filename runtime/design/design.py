@@ -25,6 +25,7 @@ class Learned(Record):
     numbers: dict[str, NumberEncoding]
     factors: dict[str, LevelEncoding]
     families: dict[str, FamilyEncoding]
+    contrasts: bool = True  # False: every level has a column
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,7 @@ class Block:
         return slice(self.start, self.start + self.width)
 
 
-def learn_design(sample: Sample, intercept: bool, chosen: Chosen | None = None) -> "Design":
+def learn_design(sample: Sample, intercept: bool, chosen: Chosen | None = None, contrasts: bool = True) -> "Design":
     """`chosen` are the families' members, if they have been chosen already."""
     predictors, chosen = sample.predictors, choose_members(sample) if chosen is None else chosen
     variables = _variables(predictors.written.node)
@@ -88,6 +89,7 @@ def learn_design(sample: Sample, intercept: bool, chosen: Chosen | None = None) 
         numbers={key: encoding for key, encoding in encodings.items() if isinstance(encoding, NumberEncoding)},
         factors={key: encoding for key, encoding in encodings.items() if isinstance(encoding, LevelEncoding)},
         families=families,
+        contrasts=contrasts,
     )
     return Design(learned, predictors)
 
@@ -109,7 +111,7 @@ class Design:
         self.variables = _variables(model)
         self.offsets, self.strata = ([v for v in self.variables if v.basis == basis] for basis in WITHOUT_COLUMNS)
         terms = [term.variables for term in model.terms if term.variables[0].basis not in WITHOUT_COLUMNS]
-        self._margins = {frozenset(), *map(frozenset, terms)}
+        self._margins = {frozenset(), *map(frozenset, terms)} if learned.contrasts else set()
         self.flags = {
             value: flag
             for value, flag in predictors.flags.items()
@@ -130,7 +132,9 @@ class Design:
         return variable.value.operands[0] if self.learned.families[variable.digest].of_missing else variable.value
 
     def coding(self, variable: Variable) -> Coding:
-        return Coding(self.learned.families[variable.digest], self.predictors.families[self.family_of(variable)])
+        column = self.predictors.families[self.family_of(variable)]
+        keeps = self.predictors.written.node.options["missing"] == "keep"
+        return Coding(self.learned.families[variable.digest], column, keeps)
 
     @property
     def chosen(self) -> Chosen:

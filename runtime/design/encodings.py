@@ -91,10 +91,13 @@ def _learn_number(variable: Variable, sample: Sample) -> NumberEncoding:
     if variable.basis == "rcs":
         return plain.replace(knots=_knots(variable, sample, plain.fill))
     if variable.basis == "scale":
-        x, total = plain.filled(column.values[sample.rows]), sample.copies.sum()
-        mean = sample.copies @ x / total
+        x = plain.filled(column.values[sample.rows])
+        x, copies = x[~np.isnan(x)], sample.copies[~np.isnan(x)]
+        if not (total := copies.sum()):
+            raise _always_missing(variable, sample)
+        mean = copies @ x / total
         # A constant has no scale; the fit will name it as aliased.
-        deviation = np.sqrt(sample.copies @ (x - mean) ** 2 / (total - 1)) if np.ptp(x) else 1.0
+        deviation = np.sqrt(copies @ (x - mean) ** 2 / (total - 1)) if np.ptp(x) else 1.0
         return plain.replace(scale=(float(mean), float(deviation)))
     return plain
 
@@ -140,7 +143,7 @@ def _learn_levels(variable: Variable, sample: Sample) -> LevelEncoding:
     codes = column.codes.take(sample.rows).astype(np.int64)
     copies = np.bincount(codes, sample.copies, len(column.names) + 1)
     seen = np.flatnonzero(copies[:-1])
-    if not len(seen):
+    if not len(seen) and sample.missing != "keep":
         raise _always_missing(variable, sample)
     patients = copies
     if not sample.predictors.one_row_each:
@@ -155,7 +158,7 @@ def _learn_levels(variable: Variable, sample: Sample) -> LevelEncoding:
     draft = LevelEncoding(levels=tuple(levels), shares=(), patients=(), pooled=tuple(pooled), other=other)
     # Each of the column's levels once, so that they can be counted without another pass over the rows.
     each = Levels(column.names, np.arange(len(copies), dtype=np.int32)), np.arange(len(copies))
-    if sample.missing == "indicator" and copies[-1]:
+    if sample.missing in ("indicator", "keep") and copies[-1]:
         draft = draft.replace(levels=(*levels, _unused("Missing", levels)), fill=len(levels), missing_level=True)
     elif sample.fills:
         draft = draft.replace(fill=int(np.bincount(draft.encode(*each), copies)[: len(levels)].argmax()))

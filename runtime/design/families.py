@@ -10,7 +10,7 @@ from ...compiler.plan import Record, Type, Value, Variable
 from ..dataset import Floats
 from .encodings import Sample
 from .matrix import Positions
-from .members import Batch, Members
+from .members import Batch, Members, differs
 
 _DENSE_SHARE = 0.2  # of the cells; with more entries than this, whole columns are faster
 
@@ -31,8 +31,8 @@ class FamilyEncoding(Record):
 class Coding:
     """An encoding applied to one data set."""
 
-    def __init__(self, encoding: FamilyEncoding, column: Members) -> None:
-        self._encoding, self._column = encoding, column
+    def __init__(self, encoding: FamilyEncoding, column: Members, keeps_missing: bool = False) -> None:
+        self._encoding, self._column, self._keeps_missing = encoding, column, keeps_missing
         self._fills = None if encoding.fills is None else np.array(encoding.fills)
         self._scales = None if encoding.scales is None else np.array(encoding.scales).reshape(-1, 2).T
 
@@ -41,14 +41,14 @@ class Coding:
         """Where `absent` is missing and nothing fills it, each row that is used has an entry, so any base serves."""
         members = np.arange(len(self._encoding.members))
         base = self._encode(np.full(len(members), self._column.family.absent, float), members)
-        return np.where(np.isfinite(base), base, 0.0)
+        return np.where(np.isfinite(base) | (np.isnan(base) & self._keeps_missing), base, 0.0)
 
     def entries(self, rows: Positions) -> Iterator[Batch]:
         """The encoded values that are not their member's base."""
         for batch in self._column.entries(self._encoding.members, rows):
             members = batch.members + batch.span.start
             values = self._encode(batch.values, members)
-            yield batch._replace(values=values).where(values != self.base[members])
+            yield batch._replace(values=values).where(differs(values, self.base[members]))
 
     def _encode(self, values: Floats, members: Positions) -> Floats:
         if self._encoding.of_missing:

@@ -15,8 +15,11 @@ from .fitted import SavedFit, SavedLearner
 from .grouping import GroupedFit, GroupedLearner
 from .imputing import ImputedFit, ImputingLearner
 from .interface import Fit, Learner
+from .library import LibraryLearner
+from .library_fit import LibraryFit
 from .linear import LinearLearner
 from .linear_fit import LinearFit
+from .machines import Machine
 from .narrowing import NarrowedFit, NarrowedLearner
 from .recalibrating import RecalibratedFit, RecalibratedLearner
 from .responses import CoxResponse, LogisticResponse
@@ -60,6 +63,10 @@ def _around(
     read: Callable[[Load, Path, NamedModel, Dataset], Fit],
 ) -> Kind:
     return Kind(lambda context, *bound: make(partial(learner, context), context, *bound), partial(read, load))
+
+
+def _library(machine: type[Machine]) -> Kind:
+    return Kind(partial(LibraryLearner, machine), partial(LibraryFit.load, machine))
 
 
 KINDS = {

@@ -94,7 +94,8 @@ class CoxResponse:
         if not events.any():
             raise refusal(f"the model `{written.name}` has no events in its training rows", _MORE_EVENTS)
         copies = np.asarray(training.copies[rows], float)
-        return rows, Cox(time, events, copies, copies, written.node.options["ties"], design.offset(rows), strata)
+        ties = written.node.options.get("ties", "breslow")
+        return rows, Cox(time, events, copies, copies, ties, design.offset(rows), strata)
 
     def link(
         self, design: Design, rows: Positions, training: Training, likelihood: Likelihood, scores: Callable[[], Floats]

@@ -1,11 +1,11 @@
 """Which rows a model can use. None is left out unless the study says so, and those that are get counted."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
 from ...compiler import StudyError, did_you_mean, refusal
-from ...compiler.plan import Factor, NamedModel, Value
+from ...compiler.plan import Factor, NamedModel, Value, Variable
 from ..dataset import Dataset, Flags, Mask
 from ..design import Chosen, Positions, Predictors
 from ..design.columns import Numbers
@@ -76,6 +76,29 @@ class Rows:
         if infinities:
             raise self._infinite(value)
         return missing
+
+    def some(self, rows: Positions) -> Positions:
+        """Training rows, of which there must be one."""
+        if not len(rows):
+            raise refusal(
+                f"the model `{self.written.name}` has no rows to learn from",
+                "check which rows the validation plans hold out, and which `missing` and `incomplete` leave out",
+            )
+        return rows
+
+    def unseen(self, factors: Iterable[Variable]) -> StudyError:
+        names = ", ".join(sorted(f"`{self.predictors.names[factor]}`" for factor in factors))
+        return refusal(
+            f"the model `{self.written.name}` must predict rows with a level of {names} that its training "
+            "rows never had (an unseen level)",
+            'give them the training rows\' mean coding: unseen = "average"',
+            'or leave them out: unseen = "drop"',
+            "or pool rare and new levels: factor(x, min_count = 20)",
+        )
+
+    def unpredicted(self, rows: int) -> Notice:
+        text = "The model `{model}` makes no prediction for {rows} rows with a level that training never saw."
+        return Notice(text, {"model": self.written.name}, {"rows": rows})
 
     def _no_rule(self, lacking: list[Value]) -> StudyError:
         names = ", ".join(sorted(f"`{self.predictors.name_of(value)}`" for value in lacking))
