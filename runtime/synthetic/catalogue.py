@@ -9,14 +9,15 @@ class Borough:
     mean_age: float  # when the records open
     deprivation: float  # added to the log odds of every condition
     ethnicities: tuple[float, ...]  # shares of ETHNICITIES
+    leaving: float  # the rate per year at which patients move away
 
 
 ETHNICITIES = ("White", "Black", "Asian", "Mixed", "Other", None)
 BOROUGHS = {
-    "Lambeth": Borough(0.27, 44, 0.15, (0.52, 0.24, 0.07, 0.07, 0.04, 0.06)),
-    "Southwark": Borough(0.26, 46, 0.05, (0.50, 0.25, 0.09, 0.06, 0.05, 0.05)),
-    "Lewisham": Borough(0.22, 47, 0.0, (0.50, 0.26, 0.08, 0.07, 0.03, 0.06)),
-    "Croydon": Borough(0.25, 51, -0.2, (0.48, 0.19, 0.16, 0.06, 0.02, 0.09)),
+    "Lambeth": Borough(0.27, 44, 0.15, (0.52, 0.24, 0.07, 0.07, 0.04, 0.06), 0.02),
+    "Southwark": Borough(0.26, 46, 0.05, (0.50, 0.25, 0.09, 0.06, 0.05, 0.05), 0.017),
+    "Lewisham": Borough(0.22, 47, 0.0, (0.50, 0.26, 0.08, 0.07, 0.03, 0.06), 0.014),
+    "Croydon": Borough(0.25, 51, -0.2, (0.48, 0.19, 0.16, 0.06, 0.02, 0.09), 0.009),
 }
 
 
@@ -28,6 +29,7 @@ class Condition:
     drugs: tuple[str, ...] = ()
     raised_by: dict[str, float] = field(default_factory=dict)  # odds ratios of conditions earlier in CONDITIONS
     crises_per_year: float = 0.0
+    minor: bool = False  # it adds nothing to the need for care
 
     @property
     def psychiatric(self) -> bool:
@@ -56,8 +58,10 @@ CONDITIONS = {
         {"acute_psychosis": 15, "alcohol": 2},
         0.5,
     ),
-    "multiple_sclerosis": Condition((("G35", "340"),), 0.005, (36, 10), ("interferon beta-1a", "baclofen")),
-    "hypertension": Condition((("I10", "401.9"),), 0.42, (60, 13), ("amlodipine", "ramipril"), {"alcohol": 1.5}),
+    "multiple_sclerosis": Condition((("G35", "340"),), 0.03, (36, 10), ("interferon beta-1a", "baclofen")),
+    "hypertension": Condition(
+        (("I10", "401.9"),), 0.42, (60, 13), ("amlodipine", "ramipril", "bisoprolol"), {"alcohol": 1.5}
+    ),
     "diabetes": Condition(
         (("E11.9", "250.00"), ("E11.2", "250.40")),
         0.15,
@@ -85,7 +89,21 @@ CONDITIONS = {
     "arthritis": Condition((("M17.9", "715.96"), ("M16.9", "715.95")), 0.25, (64, 12), ("naproxen",)),
     "anaemia": Condition((("D50.9", "280.9"),), 0.1, (58, 20), ("ferrous sulfate",), {"kidney_disease": 2}),
     "cancer": Condition((("C18.9", "153.9"), ("C34.9", "162.9"), ("C67.9", "188.9")), 0.14, (72, 12)),
-    "dementia": Condition((("F00.1", "331.0"), ("F01.9", "290.40")), 0.2, (84, 7), ("donepezil",), {"diabetes": 1.4}),
+    "dementia": Condition(
+        (("F00.1", "331.0"), ("F01.9", "290.40")),
+        0.2,
+        (84, 7),
+        ("donepezil", "memantine"),
+        {"diabetes": 1.4, "schizophrenia": 2},
+    ),
+    "delirium": Condition((("F05.9", "293.0"),), 0.08, (68, 17), (), {"dementia": 3, "alcohol": 2, "schizophrenia": 3}),
+    "asthma": Condition((("J45.9", "493.90"),), 0.1, (25, 16), ("salbutamol",), minor=True),
+    "hypothyroidism": Condition((("E03.9", "244.9"),), 0.1, (52, 15), ("levothyroxine",), minor=True),
+    "chest_pain": Condition((("R07.4", "786.50"),), 0.2, (45, 15), minor=True),
+    "colitis": Condition((("K52.9", "558.9"),), 0.15, (40, 16), minor=True),
+    "tobacco": Condition((("Z72.0", "V15.82"),), 0.2, (38, 14), minor=True),
+    "family_problems": Condition((("Z63.2", "V61.8"),), 0.02, (40, 15), (), {"schizophrenia": 6}, minor=True),
+    "noncompliance": Condition((("Z91.1", "V15.81"),), 0.02, (42, 15), (), {"schizophrenia": 8}, minor=True),
 }
 
 

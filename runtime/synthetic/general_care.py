@@ -1,23 +1,46 @@
 """Diagnoses, prescriptions, tests, visits and admissions, as they would be if nobody died."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import polars as pl
 
+from . import triggers
 from .catalogue import ASSAYS, CONDITIONS
 from .draws import OPENS, choose, events, recur, stream, texts
+from .everyday import COMPLAINTS, REMEDIES
 from .people import People
 
 UNREPORTED = 0.03  # the share of tests with no result
+# Each method's ICD-10 and ICD-9-CM code.
+SELF_HARM = (("X60", "E950.0"), ("T39.1", "965.4"), ("X61", "E950.3"), ("T42.4", "969.4"), ("X78", "881.02"))
 
 
 def diagnoses(people: People) -> pl.DataFrame:
-    return _coded(people).drop("icd9")
+    return pl.concat([_coded(people), _self_harm(people)]).drop("icd9")
 
 
 def claims(people: People) -> pl.DataFrame:
-    """Most diagnoses since the records opened are also billed, in ICD-9-CM."""
+    """Most diagnoses since the records opened are also billed, in ICD-9-CM, and so is all self-harm."""
     coded = _coded(people).filter(pl.col("day") >= OPENS)
-    return coded.filter(stream(people.seed, "claims").random(len(coded)) < 0.7).drop("icd10", "primary")
+    billed = coded.filter(stream(people.seed, "claims").random(len(coded)) < 0.7)
+    serious = pl.concat([billed, _self_harm(people)]).drop("icd10", "primary")
+    return pl.concat([serious, _everyday(people, "icd9", list(COMPLAINTS), per_year=0.3)])
+
+
+def _self_harm(people: People) -> pl.DataFrame:
+    random = stream(people.seed, "self-harm")
+    who, when = triggers.self_harm(random, people.onsets)
+    method = random.integers(len(SELF_HARM), size=len(who))
+    icd10, icd9 = (texts(codes, method) for codes in zip(*SELF_HARM, strict=True))
+    return events(who, when, icd10=icd10, icd9=icd9, primary=np.ones(len(who), dtype=bool))
+
+
+def _everyday(people: People, column: str, names: Sequence[str], per_year: float) -> pl.DataFrame:
+    """Events with no cause or effect. The nth name is 1/n as common as the first."""
+    random = stream(people.seed, f"everyday {column}")
+    who, when = recur(random, per_year * people.need)
+    return events(who, when, **{column: choose(random, {name: 1 / n for n, name in enumerate(names, 1)}, len(who))})
 
 
 def _coded(people: People) -> pl.DataFrame:
@@ -36,7 +59,7 @@ def _coded(people: People) -> pl.DataFrame:
 
 
 def medications(people: People) -> pl.DataFrame:
-    parts = []
+    parts = [_everyday(people, "drug", REMEDIES, per_year=0.1)]
     for name, condition in CONDITIONS.items():
         if condition.drugs:
             random = stream(people.seed, f"drugs for {name}")

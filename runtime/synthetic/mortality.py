@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from ..dataset import Floats, Integers
-from . import general_care
+from . import general_care, triggers
 from .catalogue import ASSAYS, BOROUGHS, CONDITIONS
 from .draws import DAYS_PER_YEAR, FIRST_YEAR, LAST_YEAR, choose, day, events, stream, texts
 from .people import NEVER, People
@@ -26,9 +26,11 @@ HAZARD_RATIOS = {
     "schizophrenia": 2.0,
     "cancer": 2.5,
     "dementia": 2.4,
+    "delirium": 3.0,
+    "alcohol": 2.2,
 }
 HAZARD_AT_60 = 0.005  # per year, with no other risk factor
-POPULATION_RATIO = 1.7  # of the population's rates to that hazard: about what the other risk factors add on average
+POPULATION_RATIO = 2.0  # of the population's rates to that hazard: about what the other risk factors add on average
 PERIOD = 5  # years
 FATAL = [name for name in HAZARD_RATIOS if name in CONDITIONS]
 
@@ -36,8 +38,8 @@ FATAL = [name for name in HAZARD_RATIOS if name in CONDITIONS]
 def draw_deaths(people: People) -> Integers:
     """Each patient's day of death, or NEVER."""
     random = stream(people.seed, "deaths")
-    admissions = general_care.admissions(people)
-    albumin = general_care.results(people, "albumin")
+    admissions = people.before_leaving(general_care.admissions(people))
+    albumin = people.before_leaving(general_care.results(people, "albumin"))
     ageing = np.log(HAZARD_RATIOS["age"])
     death = np.full(len(people), NEVER, dtype=np.int32)
     for year in range(FIRST_YEAR, LAST_YEAR + 1, PERIOD):
@@ -71,13 +73,18 @@ def _risk_factors(people: People, year: int, admissions: pl.DataFrame, albumin: 
 
 
 def certificates(people: People, death: Integers) -> pl.DataFrame:
-    """The underlying cause: often a fatal condition that the patient had, otherwise a common one."""
+    """The underlying cause: often a fatal condition that the patient had, otherwise a common one.
+
+    Suicide is the likelier the higher the patient's rate of self-harm.
+    """
     random = stream(people.seed, "death certificates")
     who = np.flatnonzero(death < NEVER)
-    cause = choose(random, {"I21.9": 0.35, "I64": 0.25, "J18.9": 0.28, "X59.9": 0.08, "X70": 0.04}, len(who))
+    cause = choose(random, {"I21.9": 0.35, "I64": 0.25, "J18.9": 0.28, "X59.9": 0.08}, len(who))
     for name in FATAL:
         blamed = (people.onsets[name][who] <= death[who]) & (random.random(len(who)) < 1 - 1 / HAZARD_RATIOS[name])
         cause = cause.scatter(np.flatnonzero(blamed), CONDITIONS[name].codes[0][0])
+    harm = triggers.self_harm_rate(people.onsets, who, death[who])
+    cause = cause.scatter(np.flatnonzero(random.random(len(who)) < harm / (harm + 0.2)), "X70")
     return events(who, death[who], icd10=cause)
 
 

@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
+import polars as pl
 
 from ..dataset import Floats, Integers, Mask
+from . import triggers
 from .catalogue import BOROUGHS, CONDITIONS, Condition
 from .draws import CLOSES, DAYS_PER_YEAR, OPENS, stream
 
@@ -20,11 +22,15 @@ class People:
     borough: Integers  # a position in BOROUGHS
     birth: Integers
     male: Mask
+    left: Integers  # the last day on which care is recorded for one who moves away, or NEVER
     onsets: dict[str, Integers]  # per condition, the day of its first diagnosis, or NEVER
     need: Floats  # multiplies the rates at which care is used
 
     def __len__(self) -> int:
         return len(self.birth)
+
+    def before_leaving(self, events: pl.DataFrame) -> pl.DataFrame:
+        return events.filter(events["day"].to_numpy() <= self.left[events["who"].to_numpy()])
 
     def cases(self, condition: str) -> tuple[Integers, Integers]:
         """Who gets the condition, and when."""
@@ -50,8 +56,26 @@ def draw_people(size: int, seed: int) -> People:
         liable[name] = own.random(size) < _lifetime_risk(condition, frailty, liable)
         onsets[name] = _onsets(own, condition, birth, liable[name])
 
-    burden = np.sum([onset < NEVER for onset in onsets.values()], axis=0)
-    return People(seed, borough, birth, male, onsets, (0.6 + 0.25 * burden) * random.gamma(4, 1 / 4, size))
+    onsets["heart_failure"] = _heart_failure(seed, birth, onsets)
+
+    stay = stream(seed, "leaving").exponential(DAYS_PER_YEAR / np.array([b.leaving for b in boroughs])[borough])
+    left = np.minimum(OPENS + stay, NEVER).astype(np.int32)
+    burden = np.sum([onsets[name] < NEVER for name, condition in CONDITIONS.items() if not condition.minor], axis=0)
+    onsets = {name: np.where(onset <= left, onset, NEVER) for name, onset in onsets.items()}
+    return People(seed, borough, birth, male, left, onsets, (0.6 + 0.25 * burden) * random.gamma(4, 1 / 4, size))
+
+
+def _heart_failure(seed: int, birth: Integers, onsets: dict[str, Integers]) -> Integers:
+    """Once the records are open, onsets follow known hazard ratios."""
+    onset = np.where(onsets["heart_failure"] < OPENS, onsets["heart_failure"], NEVER)
+    np.minimum.at(onset, *triggers.heart_failure(stream(seed, "heart failure"), birth, onsets))
+    return onset
+
+
+def ethnicities(people: People) -> Integers:
+    """Positions in ETHNICITIES."""
+    thresholds = np.cumsum([borough.ethnicities[:-1] for borough in BOROUGHS.values()], axis=1)
+    return (stream(people.seed, "ethnicity").random((len(people), 1)) >= thresholds[people.borough]).sum(axis=1)
 
 
 def _lifetime_risk(condition: Condition, frailty: Floats, liable: dict[str, Mask]) -> Floats:

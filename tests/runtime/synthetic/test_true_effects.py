@@ -21,6 +21,8 @@ features {
   schizophrenia = any(ever[icd10("F20")])
   cancer        = any(ever[icd10("C00-C97")])
   dementia      = any(ever[icd10("F00", "F01")])
+  delirium      = any(ever[icd10("F05")])
+  alcohol       = any(ever[icd10("F10")])
   hypertension  = any(ever[icd10("I10")])
 }
 outcomes { died = time_to(death, at = 4y) }

@@ -1,0 +1,36 @@
+"""Passing complaints, which fill the claims as they do in real data and have no effect on anything."""
+
+# Each one's ICD-9-CM code, commonest first.
+COMPLAINTS = {
+    "465.9": "upper respiratory infection",
+    "V70.0": "routine examination",
+    "724.2": "low back pain",
+    "786.2": "cough",
+    "V04.81": "influenza vaccination",
+    "599.0": "urinary tract infection",
+    "789.00": "abdominal pain",
+    "784.0": "headache",
+    "780.79": "fatigue",
+    "462": "acute pharyngitis",
+    "466.0": "acute bronchitis",
+    "530.81": "oesophageal reflux",
+    "477.9": "allergic rhinitis",
+    "692.9": "dermatitis",
+    "461.9": "acute sinusitis",
+    "729.5": "pain in a limb",
+    "780.4": "dizziness",
+    "723.1": "neck pain",
+    "564.00": "constipation",
+    "780.52": "insomnia",
+    "372.30": "conjunctivitis",
+    "382.9": "otitis media",
+    "682.9": "cellulitis",
+    "845.00": "sprained ankle",
+    "785.1": "palpitations",
+    "380.4": "impacted ear wax",
+    "455.6": "haemorrhoids",
+    "053.9": "shingles",
+    "784.7": "nosebleed",
+    "703.0": "ingrowing nail",
+}
+REMEDIES = ("paracetamol", "amoxicillin", "ibuprofen", "omeprazole", "cetirizine", "trimethoprim", "codeine", "senna")
