@@ -1,4 +1,4 @@
-"""Referrals, assessments and crises of those with a psychiatric condition, as they would be if nobody died."""
+"""Referrals, assessments and appointments of those with a psychiatric condition, as they would be if nobody died."""
 
 import numpy as np
 import polars as pl
@@ -9,6 +9,21 @@ from .draws import choose, events, recur, stream, texts
 from .people import People
 
 ITEMS = ("agitation", "self-harm", "substance use", "hallucinations", "low mood", "relationships")
+MISSED = "missed"
+APPOINTMENTS = {
+    "nurse": 20,
+    "psychiatrist": 12,
+    "psychologist": 8,
+    "social worker": 6,
+    "occupational therapist": 4,
+    "group": 4,
+    "telephone": 12,
+    "care plan review": 5,
+    "medication review": 5,
+    "carer": 3,
+    "cancelled": 5,
+    MISSED: 16,
+}
 
 
 def referrals(people: People) -> pl.DataFrame:
@@ -25,26 +40,16 @@ def referrals(people: People) -> pl.DataFrame:
 def assessments(people: People) -> pl.DataFrame:
     """Each assessment scores every item from 0 to 4, higher in those who need more care."""
     random = stream(people.seed, "assessments")
-    who, when = (np.repeat(part, len(ITEMS)) for part in recur(random, 0.2 * people.need, _first_diagnosis(people)))
+    who, when = (np.repeat(part, len(ITEMS)) for part in recur(random, 0.5 * people.need, _first_diagnosis(people)))
     score = random.binomial(4, people.need[who] / (people.need[who] + 3))
     return events(who, when, item=texts(ITEMS, np.arange(len(who)) % len(ITEMS)), score=score)
 
 
-def crises(people: People) -> pl.DataFrame:
-    """Crises come in bursts of a few days, and far more often to some than to others."""
-    random = stream(people.seed, "crises")
-    proneness = random.gamma(1, 1, len(people))
-    bursts = [
-        recur(random, condition.crises_per_year * proneness, people.onsets[name])
-        for name, condition in CONDITIONS.items()
-        if condition.crises_per_year
-    ]
-    who, onset = (np.concatenate(part) for part in zip(*bursts, strict=True))
-    burst = np.repeat(np.arange(len(who)), random.geometric(0.5, len(who)))
-    when = onset[burst] + random.geometric(0.3, len(burst)) - 1
-    kinds = {"crisis line": 0.45, "emergency department": 0.3, "home treatment": 0.2, "place of safety": 0.05}
-    severity = 1 + random.binomial(3, 0.3, len(burst))
-    return events(who[burst], when, kind=choose(random, kinds, len(burst)), severity=severity)
+def appointments(people: People) -> pl.DataFrame:
+    """With the mental health teams, from the first psychiatric diagnosis."""
+    random = stream(people.seed, "appointments")
+    who, when = recur(random, 4 * np.sqrt(people.need), _first_diagnosis(people))
+    return events(who, when, kind=choose(random, APPOINTMENTS, len(who)))
 
 
 def _first_diagnosis(people: People) -> Integers:
