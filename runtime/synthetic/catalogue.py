@@ -46,7 +46,9 @@ CONDITIONS = {
         {"anxiety": 3},
         0.08,
     ),
-    "alcohol": Condition((("F10.2", "303.90"), ("F10.1", "305.00")), 0.05, (40, 12), (), {"depression": 2}, 0.15),
+    "alcohol": Condition(
+        (("F10.2", "303.90"), ("F10.1", "305.00")), 0.05, (40, 12), ("thiamine",), {"depression": 2}, 0.15
+    ),
     "personality": Condition((("F60.3", "301.83"),), 0.015, (27, 8), (), {"depression": 3}, 0.6),
     "bipolar": Condition((("F31.9", "296.80"),), 0.015, (31, 11), ("lithium", "quetiapine"), {"depression": 2}, 0.4),
     "acute_psychosis": Condition((("F23.9", "298.8"),), 0.012, (28, 9), ("risperidone",), {"alcohol": 2}, 0.3),
@@ -54,7 +56,7 @@ CONDITIONS = {
         (("F20.0", "295.30"), ("F20.9", "295.90")),
         0.03,
         (32, 11),
-        ("olanzapine", "risperidone", "aripiprazole", "clozapine"),
+        ("olanzapine", "risperidone", "aripiprazole", "clozapine", "haloperidol", "flupentixol"),
         {"acute_psychosis": 15, "alcohol": 2},
         0.5,
     ),
@@ -97,6 +99,7 @@ CONDITIONS = {
         {"diabetes": 1.4, "schizophrenia": 2},
     ),
     "delirium": Condition((("F05.9", "293.0"),), 0.08, (68, 17), (), {"dementia": 3, "alcohol": 2, "schizophrenia": 3}),
+    "mild_cognitive": Condition((("F06.7", "331.83"),), 0.03, (70, 12), (), {"schizophrenia": 3}, minor=True),
     "asthma": Condition((("J45.9", "493.90"),), 0.1, (25, 16), ("salbutamol",), minor=True),
     "hypothyroidism": Condition((("E03.9", "244.9"),), 0.1, (52, 15), ("levothyroxine",), minor=True),
     "chest_pain": Condition((("R07.4", "786.50"),), 0.2, (45, 15), minor=True),
