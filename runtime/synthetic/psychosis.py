@@ -51,7 +51,8 @@ TRANSITION_RATIOS = {
     "Other": 1.3,
 }
 FIRST_YEAR_HAZARD, SHAPE = 0.004, 0.65  # of a Weibull baseline, which falls with time
-PSYCHOSES = {"F20.0": 0.35, "F20.9": 0.1, "F29": 0.2, "F25.0": 0.08, "F22.0": 0.07, "F31.2": 0.08, "F32.3": 0.12}
+PSYCHOSES = {"F20.0": 33, "F20.9": 10, "F29": 18, "F25.0": 8, "F22.0": 7, "F28": 3, "F24": 1}
+AFFECTIVE_PSYCHOSES = {"F31.2": 5, "F32.3": 7, "F30.2": 2, "F31.5": 2, "F33.3": 4}
 PSYCHOTIC_AT_FIRST = 0.03  # the share whose first contact is already for psychosis
 
 
@@ -74,7 +75,7 @@ def register(people: People) -> pl.DataFrame:
         events(
             who[comorbid], first[comorbid] + random.integers(700, size=len(comorbid)), icd10=secondary, primary=False
         ),
-        events(who, onset, icd10=choose(random, PSYCHOSES, len(who)), primary=True),
+        events(who, onset, icd10=choose(random, PSYCHOSES | AFFECTIVE_PSYCHOSES, len(who)), primary=True),
     ]
     return pl.concat(parts)
 
