@@ -1,12 +1,20 @@
 """Models and validation plans in words."""
 
+from ..functions.tuning import DEFAULT_TRIALS, is_tuned
 from ..plan import Model, Saved, Step, Term, Type, Validation, Variable, spell
-from .options import fill_step
+from .options import fill_step, tuned_words
 from .speaker import English, phrase
-from .wording import listing
+from .wording import counted, listing
 
 # Where the knots go, as percentiles of the training rows.
 _KNOTS = {3: "10th, 50th and 90th", 4: "5th, 35th, 65th and 95th", 5: "5th, 27.5th, 50th, 72.5th and 95th"}
+_METRICS = {
+    "deviance": "the least deviance",
+    "brier": "the least Brier score",
+    "auc": "the greatest area under the ROC curve",
+    "auprc": "the greatest area under the precision-recall curve",
+    "harrell_c": "the greatest Harrell's C",
+}
 _SPECIAL = {"offset": "an offset, with its weight fixed at 1", "strata": "strata, each with its own baseline hazard"}
 
 
@@ -59,7 +67,7 @@ def _term(term: Term, english: English) -> str:
 
 @phrase.register
 def _step(step: Step, english: English) -> str:
-    return fill_step(step, english)
+    return tuned_words(step, english) if step.kind == "tune" else fill_step(step, english)
 
 
 @phrase.register
@@ -73,7 +81,20 @@ def _model(model: Model, english: English) -> str:
         return fill_step(model, english)
     terms = listing(sorted(map(english.describe, model.terms))) or "no predictors"
     which = f" ({english.describe(model.options['saved'])})" if model.kind == "fitted" else ""
-    return f"{fill_step(model, english)}{which}, predicting {english.refer(model.outcome)} from {terms}"
+    words = f"{fill_step(model, english)}{which}, predicting {english.refer(model.outcome)} from {terms}"
+    return f"{words}, {search}" if (search := searching(model, english)) else words
+
+
+def searching(model: Model, english: English) -> str:
+    """How its tuned options are chosen, if it has any."""
+    if not is_tuned(model):
+        return ""
+    metric = _METRICS[model.options.get("metric") or "deviance"]
+    groups = "; ".join(listing(sorted(map(english.describe, group))) for group in model.options.get("select") or ())
+    trials = counted(model.options.get("trials") or DEFAULT_TRIALS, "trial")
+    return f"tuned for {metric} in at most {trials}" + (
+        groups and f", which may leave out any of these groups: {groups}"
+    )
 
 
 @phrase.register

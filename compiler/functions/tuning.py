@@ -6,12 +6,15 @@ from ...dsl import syntax
 from ...dsl.diagnostics import refusal
 from ..faults import each
 from ..meanings import Tuning
-from ..plan import Node, Step, digest_of, walk
+from ..plan import Model, Node, Step, digest_of, walk
 from .kinds import Switch, Syntax, items_of
 from .table import Kind, Parameter, Site, function
 
 if TYPE_CHECKING:
     from ..scope import Scope
+
+DEFAULT_TRIALS = 25
+TUNING_FOLDS = 5
 
 
 @function("a tuned value")
@@ -57,6 +60,20 @@ def tunable(kind: Kind) -> Kind:
 def option(name: str, kind: Kind, default: Any = None) -> Parameter:
     """An option that may be tuned."""
     return Parameter(name, tunable(kind), default)
+
+
+def alternatives(option: Any) -> tuple[Any, ...]:
+    """Each value of an option that is tuned among choices, or else its only one."""
+    return option.options.get("choices", (option,)) if isinstance(option, Step) else (option,)
+
+
+def is_ranking(model: Model) -> bool:
+    """Whether it may give no risk, before any calibration."""
+    if model.kind == "score":
+        return not model.options["link"]
+    if model.kind == "naive_bayes":
+        return "odds" in alternatives(model.options["kind"])
+    return model.kind == "isolation_forest"
 
 
 def is_tuned(model: Step) -> bool:

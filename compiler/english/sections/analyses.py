@@ -1,5 +1,6 @@
 """The sample size, and the further analyses."""
 
+from ...functions.tuning import is_tuned
 from ...plan import NamedAnalysis, spell
 from ..passage import Passage
 from ..speaker import English
@@ -15,6 +16,21 @@ _METHODS = {
     "subgroups": "The models are not refitted within groups, and {unit}s with a missing value form a group.",
     "learning_curve": "Each draw repeats every step that learns from the data. The variation over draws is a spread, "
     "and not a confidence interval.",
+    "contrast": "A contrast is a {unit}'s risk with a flag true less that with it false, all else as observed and with "
+    "no refit. It describes the model, and is not the effect of an intervention.",
+    "effect_score": "An effect score is the change in the model's log odds when a feature goes from its reference to "
+    "its observed value. Unless stated, the reference is false, the reference level, or the training median. It "
+    "describes the model, and is not a causal effect.",
+    "importance": "Importance is the loss of discrimination when a predictor's values are shuffled among the {unit}s, "
+    "with no refit. Predictors that are correlated share it.",
+    "associations": "Weights are standardised, so that those of the two models can be compared.",
+    "shap": "SHAP attributions are exact, and with a constant they sum to each {unit}'s score before any calibration. "
+    "They describe the model, and are not causal effects.",
+    "shap_stability": "Each refit is to a random part of the training patients, with any tuned options as the final "
+    "fit chose them. Stability is the cosine similarity of the leading predictors' attributions.",
+    "trajectory": "The score is computed at each earlier event from what was known then, and a patient's score is the "
+    "highest. Cut-offs are set in the training patients without the outcome. The lead time runs from the first "
+    "crossing of a cut-off to the event.",
     "smr.person_time": "Expected events are the whole cohort's person-years, split by attained age (and by sex and "
     "calendar year where the rates are), times the rates. The interval is the exact Poisson one.",
     "smr.headcount": "Expected events are the number of people in each age band at the index times its rate, which "
@@ -46,7 +62,7 @@ def analyses(english: English) -> Passage | None:
         method = _METHODS.get(f"{kind}.{analysis.node.options.get('method')}") or _METHODS.get(kind, "")
         what = f"The analysis {heading(analysis)} is {english.describe(analysis.node)}."
         how = "" if method in explained else method.format(unit=english.unit)
-        paragraphs.append(paragraph(what, _variants(analysis), how))
+        paragraphs.append(paragraph(what, _variants(analysis), _reuse(analysis), how))
         explained.add(method)
     if any("plan" in analysis.node.options for analysis in named):
         paragraphs.append(
@@ -54,6 +70,14 @@ def analyses(english: English) -> Passage | None:
             "the first validation that holds any out, or the development data if none does."
         )
     return Passage("analyses", "Further analyses", (), tuple(paragraphs))
+
+
+def _reuse(analysis: NamedAnalysis) -> str:
+    text = (
+        "Tuned options are not searched for again: they are those of the final fit, so figures from within the "
+        "development data may be slightly optimistic."
+    )
+    return text if analysis.variants and any(map(is_tuned, analysis.node.models)) else ""
 
 
 def _variants(analysis: NamedAnalysis) -> str:

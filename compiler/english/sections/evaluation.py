@@ -1,5 +1,6 @@
 """How the models are tested, and what they give."""
 
+from ...functions.tuning import is_ranking
 from ...plan import FlagOutcome, Model, Named, Plan, TimeOutcome, Validation, spell
 from ..outcomes import horizon
 from ..passage import Passage
@@ -147,7 +148,7 @@ def output(english: English) -> Passage | None:
 
 def _prediction(model: Model) -> str:
     outcome = model.outcome
-    if model.kind == "score" and not (model.options["link"] or model.options["calibrate"]):
+    if is_ranking(model) and not model.options["calibrate"]:
         return "a ranking of patients, and not a probability"
     if not isinstance(outcome, TimeOutcome):
         return "the probability of the outcome"

@@ -1,5 +1,6 @@
 """What the choices of a study's models mean, each said once however many models make it."""
 
+from ...functions.tuning import TUNING_FOLDS, alternatives, is_tuned
 from ...plan import Model, Step, Surv, TimeTo
 from ..speaker import English
 from ..steps import layers
@@ -7,15 +8,54 @@ from ..wording import paragraph
 
 _SHRINKING = ("lasso", "ridge", "elastic_net")
 _INNER = "the tuning part where a validation has one, and otherwise by cross-validation inside the training data"
+_LEARNERS = {
+    "xgboost": "Boosted trees have XGBoost's default settings unless stated.",
+    "random_forest": "A random forest has scikit-learn's default settings unless stated, and its risk is the mean of "
+    "its trees'.",
+    "odds": "The score of a naive Bayes classifier is the sum of the log odds ratios, each estimated on its own, of "
+    "the features that are present.",
+    "gaussian": "Gaussian naive Bayes takes the columns to be independent and normal within each class.",
+    "isolation_forest": "An isolation forest ranks by how few random splits set a row apart, and never sees the "
+    "outcome.",
+    "mlp": "A multilayer perceptron is trained on mini-batches, from seeded random weights, for a fixed number of "
+    "epochs.",
+    "lstm": "A long short-term memory network reads a patient's rows in order of time, up to the one that it predicts.",
+    "pca": "Principal components are those of the standardised columns of the training data.",
+    "autoencoder": "An autoencoder learns to give back the columns of the training data, without the outcome; the "
+    "model is fitted to its code.",
+}
 
 
 def conventions(english: English) -> tuple[str, ...]:
     models = [layer for named in english.plan.models for layer in layers(named.node)]
-    return tuple(filter(None, (_penalties(models), _survival(models), _narrowing(models), _calibration(models))))
+    topics = (_penalties, _survival, _learners, _tuning, _narrowing, _calibration)
+    return tuple(filter(None, (topic(models) for topic in topics)))
 
 
 def penalties_of(models: list[Model]) -> list[Step]:
-    return [penalty for model in models if (penalty := model.options.get("penalty"))]
+    return [penalty for model in models for penalty in alternatives(model.options.get("penalty")) if penalty]
+
+
+def _learners(models: list[Model]) -> str:
+    used = {model.kind for model in models if model.kind != "naive_bayes"}
+    used |= {kind for model in models if model.kind == "naive_bayes" for kind in alternatives(model.options["kind"])}
+    used |= {step.kind for model in models for step in alternatives(model.options.get("reduce")) if step}
+    return paragraph(*(text for kind, text in _LEARNERS.items() if kind in used))
+
+
+def _tuning(models: list[Model]) -> str:
+    tuned = [model for model in models if is_tuned(model)]
+    if not tuned:
+        return ""
+    return paragraph(
+        "Tuning tries every combination of values if there are no more than the trials allowed, and is otherwise a "
+        f"seeded search by the tree-structured Parzen estimator. Each trial is judged in {_INNER} ({TUNING_FOLDS} "
+        "folds unless stated), and the best is fitted to all the training data. The search is repeated for every fit "
+        "of a validation, and never sees its test data.",
+        "The inner folds of a calibration reuse the options that were chosen in the same training data."
+        if any(model.options.get("calibrate") for model in tuned)
+        else "",
+    )
 
 
 def _penalties(models: list[Model]) -> str:

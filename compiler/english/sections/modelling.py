@@ -2,20 +2,23 @@
 
 from collections import defaultdict
 
+from ...functions.tuning import alternatives
 from ...plan import Factor, Model, Named, NamedModel, Occurs, Step, Type, Value, Variable, written_levels
 from ..options import fill_step
 from ..passage import Grid, Passage
 from ..speaker import English
-from ..steps import coding, is_developed, is_updated, layers
+from ..steps import coding, is_developed, is_updated, layers, searching
 from ..wording import listing, paragraph, quoted, sentence
 from .fitting import conventions, penalties_of
 from .variables import heading, stem
 
+_TREES = ("xgboost", "random_forest")
 _FILLED = "a missing predictor is replaced by the median or the most frequent category of the training data"
 _AS_SAVED = "is treated as it was in the study that fitted the model"
 _MISSING = {
     "stop": "no missing value is accepted: the analysis stops if it meets one",
     "complete": "{unit}s with a missing predictor or outcome are left out and counted (a complete-case analysis)",
+    "keep": "a missing predictor is left as it is, and each split of a tree learns which way to send it",
     "impute": f"{_FILLED}, without regard to the outcome",
     "indicator": "a missing number or yes-or-no predictor is replaced by the median or the most frequent value of the "
     "training data, and an indicator of its being missing enters the model; a missing category becomes the category "
@@ -48,17 +51,23 @@ def _by_option(english: English, option: str, meanings: dict[str, str]) -> list[
     for model in models:
         base = layers(model.node)[-1]
         choice = f"saved {base.options.get(option, '')}".strip() if base.kind == "fitted" else base.options.get(option)
-        if isinstance(choice, str):
-            groups[meanings[choice].format(unit=english.unit)].append(f"`{model.name}`")
-        elif choice:
-            groups[f"missing predictors are filled in by {english.describe(choice)}"].append(f"`{model.name}`")
+        ways = [
+            meanings[way].format(unit=english.unit)
+            if isinstance(way, str)
+            else f"missing predictors are filled in by {english.describe(way)}"
+            for way in filter(None, alternatives(choice))
+        ]
+        if ways:
+            opening = "tuning chooses among these: " if len(ways) > 1 else ""
+            groups[opening + "; or ".join(ways)].append(f"`{model.name}`")
     everywhere = len(models) > 1 and [len(names) for names in groups.values()] == [len(models)]
     return [("every model" if everywhere else listing(names), meaning) for meaning, names in groups.items()]
 
 
 def missing_data(english: English) -> Passage | None:
     sentences = [f"For {models}, {meaning}." for models, meaning in _by_option(english, "missing", _MISSING)]
-    if any(isinstance(layers(model.node)[-1].options.get("missing"), Step) for model in english.plan.models):
+    ways = (way for model in english.plan.models for way in alternatives(layers(model.node)[-1].options.get("missing")))
+    if any(isinstance(way, Step) for way in ways):
         sentences.append(_MICE.format(unit=english.unit))
     return Passage("missing", "Missing data", ("11",), (paragraph(*sentences),)) if sentences else None
 
@@ -110,14 +119,18 @@ def _closing(developed: list[Model], english: English) -> str:
     exceptions = [
         *(["a set of predictors has the members found in the training data"] if has_family else []),
         *(["a lasso or elastic net penalty can set weights to zero"] if selects else []),
+        *(["tuning can leave out the groups named"] if any(m.options.get("select") for m in developed) else []),
+        *(["a tree chooses the predictors that it splits on"] if any(m.kind in _TREES for m in developed) else []),
     ]
     learned = f", except that {' and that '.join(exceptions)}" if exceptions else ""
-    is_weighted = any(isinstance(m.outcome, Occurs) and m.outcome.incomplete == "weight" for m in developed)
+    linear = [model for model in developed if model.kind in ("logistic", "cox")]
+    is_weighted = any(isinstance(m.outcome, Occurs) and m.outcome.incomplete == "weight" for m in linear)
+    reweights = any(model.options.get("scale_pos_weight", 1) != 1 for model in developed)
     robust = "the standard errors of coefficients are robust (sandwich) estimates"
     return paragraph(
         f"The terms of each model are fixed in advance, with no selection among them by the data{learned}.",
-        "The outcome's classes are not rebalanced.",
-        f"Since a patient may have several rows, {robust}, clustered by patient." if english.repeats else "",
+        f"The outcome's classes are not rebalanced{', except by the weight stated' if reweights else ''}.",
+        f"Since a patient may have several rows, {robust}, clustered by patient." if linear and english.repeats else "",
         f"Where patients are weighted, {robust}." if is_weighted and not english.repeats else "",
     )
 
@@ -140,6 +153,7 @@ def _model(model: NamedModel, english: English) -> str:
         what,
         f"It predicts {english.refer(model.node.outcome)} from {', with '.join(parts) or 'no predictors'}.",
         f"It is {english.describe(model.node.options['saved'])}." if model.node.kind == "fitted" else "",
+        f"It is {search}." if (search := searching(model.node, english)) else "",
         offsets and f"As an offset, it adds {offsets} with a weight fixed at 1.",
         strata and f"Each {groups} of {strata} has its own baseline hazard.",
     )
