@@ -5,7 +5,7 @@ import pytest
 from prespec.compiler import compile_text
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 STUDIES = [
     pytest.param(text, id=f"{page.name}-{n}")
     for page in PAGES

@@ -94,7 +94,7 @@ CONDITIONS = {
     "dementia": Condition(
         (("F00.1", "331.0"), ("F01.9", "290.40")),
         0.2,
-        (84, 7),
+        (80, 9),
         ("donepezil", "memantine"),
         {"diabetes": 1.4, "schizophrenia": 2},
     ),
@@ -106,6 +106,7 @@ CONDITIONS = {
     "colitis": Condition((("K52.9", "558.9"),), 0.15, (40, 16), minor=True),
     "tobacco": Condition((("Z72.0", "V15.82"),), 0.2, (38, 14), minor=True),
     "family_problems": Condition((("Z63.2", "V61.8"),), 0.02, (40, 15), (), {"schizophrenia": 6}, minor=True),
+    "trauma": Condition((("Z91.4", "V15.49"),), 0.02, (35, 15), (), {"schizophrenia": 5}, minor=True),
     "noncompliance": Condition((("Z91.1", "V15.81"),), 0.02, (42, 15), (), {"schizophrenia": 8}, minor=True),
 }
 

@@ -2,7 +2,8 @@ from datetime import date
 
 import polars as pl
 import pytest
-from prespec.runtime.synthetic import generate
+from prespec.runtime import StudyError
+from prespec.runtime.synthetic import generate, system, write_parquet
 
 TABLES = generate(5_000, seed=1)
 DRAWN = [name for name in TABLES if name != "population_mortality"]
@@ -29,6 +30,26 @@ def test_stays_end_after_they_begin_and_some_are_still_open():
     for name, start, end in [("admissions", "admitted", "discharged"), ("referrals", "opened", "closed")]:
         assert (TABLES[name][end] >= TABLES[name][start]).all()
         assert TABLES[name][end].has_nulls()
+
+
+@pytest.mark.parametrize("name", ["diagnoses", "claims", "medications", "labs", "contacts"])
+def test_no_care_is_recorded_after_a_patient_has_left(name):
+    events = TABLES[name].join(TABLES["patients"].drop_nulls("left_date"), on="patient_id")
+    assert len(events) > 0
+    assert (events["date"] <= events["left_date"]).all()
+
+
+def test_the_tables_on_disk_are_those_in_memory_and_blocks_are_different_people(tmp_path, monkeypatch):
+    monkeypatch.setattr(system, "BLOCK", 300)
+    write_parquet(tmp_path, 700, seed=3)
+    tables = generate(700, seed=3)
+    for name in DRAWN:
+        assert pl.read_parquet(tmp_path / name).equals(tables[name])
+    assert pl.read_parquet(tmp_path / "population_mortality.parquet").equals(tables["population_mortality"])
+    assert tables["patients"]["patient_id"].to_list() == list(range(1, 701))
+    assert tables["patients"]["birth_date"].n_unique() > 650
+    with pytest.raises(StudyError, match="not an empty folder"):
+        write_parquet(tmp_path, 10, seed=3)
 
 
 def test_each_death_has_one_certificate():

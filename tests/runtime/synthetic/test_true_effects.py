@@ -1,8 +1,18 @@
 import math
 from statistics import NormalDist
 
+import numpy as np
+import pytest
+import statsmodels.api as sm
 from prespec.runtime import run
-from prespec.runtime.synthetic import HAZARD_RATIOS
+from prespec.runtime.synthetic import (
+    HAZARD_RATIOS,
+    HEART_FAILURE_RATIOS,
+    SELF_HARM_RATIOS,
+    SELF_HARM_RATIOS_IN_MS,
+    triggers,
+)
+from prespec.runtime.synthetic.draws import CLOSES, OPENS
 
 STUDY = """
 use "synthetic"
@@ -39,3 +49,20 @@ def test_every_true_hazard_ratio_is_recovered_and_a_bystander_has_none(tmp_path)
     for name, ratio in truth.items():
         assert abs(terms.estimate[name] - math.log(ratio)) < z * terms.se[name], name
         assert ratio == 1 or z * terms.se[name] < abs(math.log(ratio)) / 2, f"{name} is too imprecise to tell"
+
+
+@pytest.mark.parametrize("event", ["heart failure", "self-harm"])
+def test_a_condition_multiplies_a_rate_from_its_onset(event):
+    random, size, midway = np.random.default_rng(1), 30_000, (OPENS + CLOSES) // 2
+    ratios = HEART_FAILURE_RATIOS if event == "heart failure" else SELF_HARM_RATIOS | SELF_HARM_RATIOS_IN_MS
+    has = {name: random.random(size) < 0.5 for name in ratios}
+    onsets = {name: np.where(flag, midway, CLOSES + 1) for name, flag in has.items()}
+    if event == "heart failure":
+        who, when = triggers.heart_failure(random, np.full(size, OPENS - 60 * 365), onsets)
+    else:
+        who, when = triggers.self_harm(random, onsets)
+        has |= {name: has[name] & has["multiple_sclerosis"] for name in SELF_HARM_RATIOS_IN_MS}
+    columns = sm.add_constant(np.column_stack(list(has.values())).astype(float))
+    for period, truth in [(when >= midway, np.log(list(ratios.values()))), (when < midway, 0)]:
+        fit = sm.GLM(np.bincount(who[period], minlength=size), columns, sm.families.Poisson()).fit()
+        assert np.all(np.abs(fit.params[1:] - truth) < 3.5 * fit.bse[1:])
