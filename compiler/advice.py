@@ -3,6 +3,8 @@
 import re
 from itertools import combinations
 
+from .english import layers
+from .english.wording import listing
 from .logic import subjects_of, verdicts
 from .names import Names
 from .plan import Plan
@@ -14,6 +16,19 @@ def advise(plan: Plan, names: Names) -> None:
     _unused(plan, names)
     _hiding(names)
     _idle_rules(plan, names)
+    _bootstrapped_trees(plan, names)
+
+
+def _bootstrapped_trees(plan: Plan, names: Names) -> None:
+    """They all but memorise their rows, most of which are in the sample that each resample is tested on."""
+    for named in (named for named in plan.validations if named.node.kind == "bootstrap"):
+        validated = (model for model in plan.models if named.node.models is None or model.node in named.node.models)
+        if trees := [f"`{m.name}`" for m in validated if layers(m.node)[-1].kind in ("random_forest", "xgboost")]:
+            names.program.faults.warn(
+                f"the bootstrap understates the optimism of a forest or boosted model: {listing(trees)}",
+                f"use kfold(10), and keep `{named.name}` for regressions with models = [...]",
+                span=names.program.definitions[named.name].span,
+            )
 
 
 def _unused(plan: Plan, names: Names) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import Annotated, Any
 
 from ...dsl import syntax
@@ -13,7 +14,7 @@ from ..plan import FlagOutcome, Model, Named, Outcome, Term, TimeOutcome, digest
 from .kinds import AnyModel, Syntax, choice, instance, items_of
 from .options import OF_EVERY_KIND, PENALTY
 from .table import FUNCTIONS, Parameter, Site, function
-from .tuning import is_tuned
+from .tuning import alternatives, is_ranking, is_tuned
 
 AnyFormula = Annotated[syntax.Formula, instance("a formula", syntax.Formula, hint="write outcome ~ a + b")]
 
@@ -115,13 +116,41 @@ def check_options(site: Site, model: Model) -> None:
         raise site.refusal(f"`{idle[0]}` is for {use}", "remove it")
     if options.get("metric") == ("harrell_c" if isinstance(model.outcome, FlagOutcome) else "auprc"):
         raise site.refusal(f'this outcome has no "{options["metric"]}"', 'write metric = "auc"')
-    hidden, activation = options.get("hidden"), options.get("activation")
-    if isinstance(hidden, tuple) and isinstance(activation, tuple) and len(activation) not in (1, len(hidden)):
-        raise site.refusal("give one `activation`, or one for each of the `hidden` layers")
+    _check_tuning(site, model)
+    for hidden, activation in product(alternatives(options.get("hidden")), alternatives(options.get("activation"))):
+        if isinstance(activation, tuple) and len(activation) not in (
+            1,
+            len(hidden) if isinstance(hidden, tuple) else 1,
+        ):
+            raise site.refusal("give one `activation`, or one for each of the `hidden` layers")
+    if model.kind == "lstm" and any(getattr(rule, "kind", None) == "mice" for rule in _choices(options["missing"])):
+        raise site.refusal("`lstm` cannot impute a patient's earlier rows by mice()", 'write missing = "indicator"')
     if options.get("penalty") and all(variable.basis in ("offset", "strata") for variable in variables):
         raise site.refusal("there is no weight to penalise", "add a term, or remove `penalty`")
     if options["calibrate"] and isinstance(model.outcome, TimeOutcome) and not model.outcome.at:
         raise site.refusal("only a risk at a horizon can be calibrated", "give the outcome one: at = 5y")
+
+
+def _choices(option: Any) -> tuple[Any, ...]:
+    return getattr(option, "options", {}).get("choices", (option,))
+
+
+def _check_tuning(site: Site, model: Model) -> None:
+    metric, outcome = model.options.get("metric") or "deviance", model.outcome
+    if not is_tuned(model):
+        if metric != "deviance":
+            repair = "remove `metric`, or search for the strength: lasso(lambda = tune(0.0001, 1, log = true))"
+            raise site.refusal("a penalty's path is always judged by deviance", repair)
+        return
+    ranks = "harrell_c" if isinstance(outcome, TimeOutcome) else "auc"
+    if metric in ("deviance", "brier") and is_ranking(model):
+        raise site.refusal(f"this model gives a ranking, which has no {metric} to tune by", f'write metric = "{ranks}"')
+    if metric in ("auc", "brier") and isinstance(outcome, TimeOutcome) and not outcome.at:
+        raise site.refusal(
+            f'"{metric}" needs a horizon', "give the outcome one: at = 5y", f'or write metric = "{ranks}"'
+        )
+    if len(ways := alternatives(model.options["missing"])) > 1 and {"stop", "complete"} & set(ways):
+        raise site.refusal("trials must all be judged on the same rows", 'tune `missing` without "stop" and "complete"')
 
 
 def _idle_options(model: Model) -> list[str]:

@@ -50,6 +50,9 @@ def tunable(kind: Kind) -> Kind:
         if not (isinstance(low, int | float) and isinstance(high, int | float) and low < high):
             hint = "give two numbers, the lower first; for other values, write tune([a, b])"
             raise refusal("this is not a range", hint, span=expression.span)
+        if type(low) is not type(high):
+            hint = "give two shares, up to 1, or two counts, from 2"
+            raise refusal("this range runs from a share to a count", hint, span=expression.span)
         if tuning.log and low <= 0:
             raise refusal("a `log` scale needs a range above 0", "raise its lower end", span=expression.span)
         return Step(kind="tune", options={"low": values[0], "high": values[1], "log": tuning.log})

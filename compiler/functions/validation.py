@@ -66,6 +66,8 @@ _plan(
 def _leaves_training_rows(site: Site, options: dict[str, Any]) -> None:
     if options["test"] + options["tune"] >= 1:
         raise site.refusal("`test` and `tune` leave nothing to train on", "they are shares: together, less than 1")
+    if options["oversample_first"] and options["by"]:
+        raise site.refusal("`oversample_first` splits copies of rows, so it keeps no cluster together", "remove `by`")
 
 
 _plan(

@@ -7,11 +7,12 @@ from dataclasses import replace
 import polars as pl
 
 from ...compiler import StudyError
-from ...compiler.plan import NamedAnalysis, Variant
+from ...compiler.functions.tuning import is_tuned
+from ...compiler.plan import NamedAnalysis, Plan, Variant
 from .. import validation
 from ..dataset import Dataset
 from ..extraction import extract
-from ..models import values_needed
+from ..models import settled, values_needed
 from ..notices import Notice
 from ..results import Analysed
 from .study import Study
@@ -28,14 +29,38 @@ def analyse(study: Study, named: NamedAnalysis) -> Analysed:
         dataset = _extracted(study, named, list(variants.values()))
         for place, variant in variants.items():
             study.context.progress(f"Varying {named.name}", len(tables), len(named.variants))
+            plan = _settled(study, variant.plan)
             with _naming(named, [variant]):
-                validated = validation.validate(replace(study.context, plan=variant.plan, progress=_quiet), dataset)
+                validated = validation.validate(replace(study.context, plan=plan, progress=_quiet), dataset)
             labels = {"variant": spelt(variant)} | {f"param_{name}": text for name, text in variant.settings.items()}
             tables[place] = validated.metrics.with_columns(**{name: pl.lit(text) for name, text in labels.items()})
             warnings += [(variant, notice) for notice in validated.notices if notice.warning]
     study.context.progress(f"Varying {named.name}", len(tables), len(tables))
     frame = pl.concat([tables[place] for place in sorted(tables)], how="diagonal_relaxed")
-    return Analysed({"": frame}, list(_new_warnings(study, named, warnings)))
+    return Analysed({"": frame}, [*_new_warnings(study, named, warnings), *_about_tuning(named)])
+
+
+def _settled(study: Study, plan: Plan) -> Plan:
+    """With the options that the study's own final fits chose."""
+    assert study.validated
+    own, fits = {model.name: model for model in study.context.plan.models}, study.validated.fits
+    models = tuple(settled(fits[m.name], own[m.name], m) if m.name in own else m for m in plan.models)
+    nodes = {old.node: new.node for old, new in zip(plan.models, models, strict=True)}
+    validations = tuple(
+        v.replace(node=v.node.replace(models=v.node.models and tuple(nodes.get(m, m) for m in v.node.models)))
+        for v in plan.validations
+    )
+    return plan.replace(models=models, validations=validations)
+
+
+def _about_tuning(named: NamedAnalysis) -> Iterator[Notice]:
+    kinds = {plan.node.kind for variant in named.variants for plan in variant.plan.validations}
+    if any(map(is_tuned, named.node.models)) and kinds - {"apparent", "external", "split", "temporal"}:
+        text = (
+            "`{varied}` reuses the options that were tuned in all the development rows, so its figures from "
+            "resampling those rows may be slightly optimistic."
+        )
+        yield Notice(text, {"varied": named.name})
 
 
 def spelt(variant: Variant) -> str:

@@ -3,3 +3,4 @@
 from .interface import Fit, Learner, Prediction, Training
 from .kinds import learner, load, save, values_needed
 from .outcomes import Labels, labels
+from .settling import settled

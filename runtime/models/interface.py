@@ -1,12 +1,13 @@
 """What every kind of model offers. No validation plan or analysis asks which kind it has."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
 import polars as pl
 
-from ...compiler.plan import NamedModel
+from ...compiler.plan import Model, NamedModel
 from ..dataset import Dataset, Floats, Integers, Mask
 from ..notices import Notice
 
@@ -27,6 +28,8 @@ class Training:
     # It applies to the `tune` rows too. Rows of a flag outcome whose window reaches that far have no copies.
     horizon: Floats | None = None
     clusters: Integers | None = None  # per row, what inner folds keep together; None: its patient
+    # For tuning: the model's `metric` of a prediction, in rows with these copies and within this `horizon`.
+    judge: "Callable[[Model, str, Prediction, Floats, Floats | None], float] | None" = None
 
 
 @dataclass(frozen=True)
@@ -80,6 +83,8 @@ class Fit(Protocol):
         Where `df` is 0 nothing could be tested, and `chisq` and `p` are null.
         "path" is a tuned penalty's, strongest first: `lambda`, `nonzero` coefficients, the mean `deviance` of a
         held-out row, its `se` over the inner folds (null on a `tune` part), and whether it was `chosen`.
+        "tuning" has a row for each `trial` and option (`term`): its `value` in words, the `metric`, the trial's `score`
+        (null if it failed), whether it was `chosen`, and the `patients` whom the score rests on.
         """
         ...
 

@@ -11,6 +11,7 @@ from ..context import Context
 from ..dataset import Dataset
 from ..design.members import without_events
 from .calibrating import CalibratedFit, CalibratedLearner
+from .choices import axes_of
 from .fitted import SavedFit, SavedLearner
 from .grouping import GroupedFit, GroupedLearner
 from .imputing import ImputedFit, ImputingLearner
@@ -21,9 +22,12 @@ from .linear import LinearLearner
 from .linear_fit import LinearFit
 from .machines import Machine
 from .narrowing import NarrowedFit, NarrowedLearner
+from .networks import Classifier
 from .recalibrating import RecalibratedFit, RecalibratedLearner
+from .reducing import ReducedFit, ReducedLearner
 from .responses import CoxResponse, LogisticResponse
 from .scores import ScoreFit, ScoreLearner
+from .tuning import TunedFit, TunedLearner
 from .wrapping import Bind, Load
 
 
@@ -72,6 +76,8 @@ def _library(machine: type[Machine]) -> Kind:
 KINDS = {
     "logistic": Kind(partial(LinearLearner, LogisticResponse), LinearFit.load),
     "cox": Kind(partial(LinearLearner, CoxResponse), LinearFit.load),
+    "mlp": _library(Classifier),
+    "lstm": _library(Classifier),
     "score": Kind(ScoreLearner, ScoreFit.load),
     "fitted": Kind(partial(SavedLearner, load), partial(SavedFit.load, load)),
     "recalibrate": _around(RecalibratedLearner, RecalibratedFit.load),
@@ -80,8 +86,10 @@ KINDS = {
 STEPS: tuple[tuple[Callable[[dict], object], Kind], ...] = (
     (lambda options: options.get("train_on") or options.get("sample"), _around(NarrowedLearner, NarrowedFit.load)),
     (lambda options: options.get("by"), _around(GroupedLearner, GroupedFit.load)),
+    (axes_of, _around(TunedLearner, TunedFit.load)),
     (lambda options: options.get("calibrate"), _around(CalibratedLearner, CalibratedFit.load)),
     (lambda options: isinstance(options.get("missing"), Step), _around(ImputingLearner, ImputedFit.load)),
+    (lambda options: options.get("reduce"), _around(ReducedLearner, ReducedFit.load)),
 )
 
 

@@ -39,6 +39,12 @@ class Summary:
     overview: Grid | None  # on the page, in place of the headlines
 
 
+_SYNTHETIC = (
+    "Synthetic. These are not real patients, and the results say nothing about any. They are no replication of any "
+    "paper, even one whose method the study follows."
+)
+
+
 def summarise(released: Released) -> Summary:
     plan = released.plan
     outcomes = dict.fromkeys(
@@ -49,7 +55,7 @@ def summarise(released: Released) -> Summary:
         ("Cohort", _cohort(released)),
     ]
     if released.synthetic:
-        facts.append(("Data", "Synthetic. These are not real patients, and the results say nothing about any."))
+        facts.append(("Data", _SYNTHETIC))
     headlines = [headline for model in plan.models for headline in _headlines(released, model)]
     return Summary(
         facts, headlines, cautions(released), overview(released) if len(headlines) > MOST_HEADLINES else None

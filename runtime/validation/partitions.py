@@ -31,7 +31,9 @@ def holdout(context: Context, plan: Named[Validation], dataset: Dataset, within:
     shares = (1 - options["tune"] - options["test"], options["tune"], options["test"])
     repeats = []
     for repeat in range(int(options["repeats"])):
-        split = replace(dealer.deal(repeat, shares), tested=TEST, tuned=TUNE if options["tune"] else NOWHERE)
+        size = options.get("oversample_first")
+        dealt = dealer.deal_copies(repeat, shares, size) if size else dealer.deal(repeat, shares)
+        split = replace(dealt, tested=TEST, tuned=TUNE if options["tune"] else NOWHERE)
         for name, rows in split.parts.items():
             if not rows.any():
                 fault = f"the `{name}` part of `{plan.name}` is empty: there are too few {dealer.noun} for its share"
@@ -82,6 +84,16 @@ class _Dealer:
         dealt = folds.split(self.context.random(*key), self.groups, self.strata, parts)
         labels = _labels(self.within.train, dealt)
         return Split(labels, key=key, clusters=self.clusters, ends=self.within.ends, name=f"repeat {repeat + 1}")
+
+    def deal_copies(self, repeat: int, shares: tuple[float, ...], size: int) -> Split:
+        """Rows drawn with replacement, each copy dealt on its own."""
+        key, rows = ("oversampled", repeat), np.flatnonzero(self.within.train)
+        random = self.context.random(*key)
+        picks = random.integers(len(rows), size=size)
+        parts = folds.split(random, np.arange(size), self.strata[picks], shares)
+        labels = _labels(self.within.train, np.zeros(len(rows), np.int64))
+        drawn = np.array([np.bincount(rows[picks[parts == n]], minlength=len(labels)) for n in range(len(shares))])
+        return Split(labels, key=key, ends=self.within.ends, name=f"repeat {repeat + 1}", drawn=drawn)
 
 
 def _strata(dataset: Dataset, within: Split, groups: Integers) -> Integers:

@@ -1,12 +1,14 @@
 """The rows of one fit: those that it learns from, is tuned on and is tested on."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from ...compiler.plan import DAY
 from ..dataset import Dataset, Flags, Floats, Integers, Mask, Times
 from ..models.interface import Training
+from .judging import judge
 
 UNUSED, NOWHERE = -1, -2  # the label of a row in no part; a label that no row has
 TRAIN, TUNE, TEST = range(3)
@@ -23,24 +25,34 @@ class Split:
     clusters: Integers | None = None  # per row, what is kept together; None: its patient
     ends: Floats | None = None  # per row, the time at which the next part starts, or infinity
     name: str = ""  # for messages, such as "fold 3"
+    # Parts by rows: how often a row was drawn into each, where it may be in several. `labels` then gives no part.
+    drawn: Integers | None = None
 
     @property
     def train(self) -> Mask:
+        if self.drawn is not None:
+            return self.drawn[TRAIN] > 0
         return (self.labels != UNUSED) & (self.labels != self.tested) & (self.labels != self.tuned)
 
     @property
     def tune(self) -> Mask:
-        return self.labels == self.tuned
+        return self.labels == self.tuned if self.drawn is None else self.drawn[TUNE] > 0
 
     @property
     def test(self) -> Mask:
-        return self.labels == self.tested
+        return self.labels == self.tested if self.drawn is None else self.drawn[TEST] > 0
 
     @property
     def parts(self) -> dict[str, Mask]:
         """Those that it has, by name."""
-        labels = {"tune": self.tuned, "test": self.tested}
-        return {"train": self.train} | {name: self.labels == own for name, own in labels.items() if own != NOWHERE}
+        others = {"tune": (self.tuned, self.tune), "test": (self.tested, self.test)}
+        return {"train": self.train} | {name: rows for name, (label, rows) in others.items() if label != NOWHERE}
+
+    @property
+    def copies(self) -> dict[str, Mask | Integers]:
+        """How often each row is in each of its parts."""
+        labels = {"train": TRAIN, "tune": TUNE, "test": TEST}
+        return {name: rows if self.drawn is None else self.drawn[labels[name]] for name, rows in self.parts.items()}
 
     def horizon(self, dataset: Dataset, outcome: Flags | Times) -> Floats | None:
         """Per row, the days from its index to the next part, where a time to an event is censored."""
@@ -57,8 +69,9 @@ class Split:
     def training(self, dataset: Dataset, outcome: Flags | Times, usable: Mask, final: bool = False) -> Training:
         kept = usable & ~self.purged(outcome)
         tune = None if self.tuned == NOWHERE else self.tune & kept
-        copies = (self.train & kept).astype(np.float64)
-        return Training(copies, self.key, final, tune, self.horizon(dataset, outcome), self.clusters)
+        copies = np.multiply(self.copies["train"], kept, dtype=np.float64)
+        horizon = self.horizon(dataset, outcome)
+        return Training(copies, self.key, final, tune, horizon, self.clusters, partial(judge, dataset))
 
 
 def split_of(train: Mask, tune: Mask | None = None, test: Mask | None = None) -> Split:

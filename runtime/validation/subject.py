@@ -11,6 +11,7 @@ from ..metrics import CrossValidated, Evaluation, Predicted, Sample, sample_of
 from ..metrics.lazy import lazy
 from ..models.interface import Fit, Learner, Prediction, Training
 from ..results import Fold, HeldOut
+from .judging import censored
 from .splits import Split
 
 
@@ -29,8 +30,7 @@ class Subject:
         horizon = self.split.horizon(self.dataset, outcome)
         if horizon is None or not isinstance(outcome, Times):
             return outcome
-        status = np.where(outcome.time > horizon, 0, outcome.status).astype(np.int8)
-        return replace(outcome, time=np.minimum(outcome.time, horizon), status=status)
+        return censored(outcome, horizon)
 
     @property
     def _observed(self) -> Flags | Times:
@@ -76,8 +76,8 @@ class Subject:
             known = sample_of(self.outcome, self.dataset.patient, scored, errors)
         return Evaluation(known, Predicted.of(prediction, known, self.horizons))
 
-    def evaluate_among(self, prediction: Prediction, rows: Mask) -> Evaluation:
-        sample = sample_of(self.outcome, self.dataset.patient, rows & ~np.isnan(prediction.score))
+    def evaluate_among(self, prediction: Prediction, copies: Mask | Integers) -> Evaluation:
+        sample = sample_of(self.outcome, self.dataset.patient, copies * ~np.isnan(prediction.score))
         return Evaluation(sample, Predicted.of(prediction, sample, self.horizons))
 
     def evaluate_folds(self, prediction: Prediction, fold: Integers) -> CrossValidated:

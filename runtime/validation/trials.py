@@ -55,11 +55,9 @@ class Trial:
         subject, per = self.subject, self.plan.node.options.get("per")
         period, starts = periods(subject.context.plan, self.plan.node, subject.dataset) if per else (None, [])
         predictions = {name: subject.predict(fit, rows) for name, rows in split.parts.items()}
-        training = subject.evaluate(predictions["train"])
-        assessor = Assessor(subject, cut_offs_on(subject, training), period, self.is_first)
-        self.parts = [
-            assessor.part(name, own, training if name == "train" else None) for name, own in predictions.items()
-        ]
+        evaluations = {name: subject.evaluate_among(predictions[name], own) for name, own in split.copies.items()}
+        assessor = Assessor(subject, cut_offs_on(subject, evaluations["train"]), period, self.is_first)
+        self.parts = [assessor.part(name, own, evaluations.pop(name)) for name, own in predictions.items()]
         if period is not None:
             groups = [
                 Group.of(

@@ -74,6 +74,12 @@ def _trials(
     kind, first = KINDS[plan.node.kind], subjects[0]
     within = _own_rows(plan, first.dataset, first.split, notices)
     repeats = kind.divide(first.context, plan, first.dataset, within) if kind.divide else []
+    if plan.node.options.get("oversample_first"):
+        text = (
+            "`{plan}` tests a model on copies of its own training rows, so its figures overstate performance. They "
+            "weigh each row by its copies; its counts are of distinct rows."
+        )
+        notices.append(Notice(text, {"plan": plan.name}))
     shown = held or replace(split_of(within.train), ends=within.ends)
     for subject in subjects:
         if plan.node.models is None or subject.written.node in plan.node.models:

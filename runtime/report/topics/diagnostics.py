@@ -1,4 +1,4 @@
-"""How each final fit's penalty was chosen, and whether its hazards are proportional."""
+"""How each final fit's options and penalty were chosen, and whether its hazards are proportional."""
 
 import math
 from collections.abc import Iterator
@@ -12,6 +12,7 @@ from .. import wording
 from ..blocks import Chart, Figure, Grid, Row, Section, Series, span
 from ..disclosure import Policy, Table
 from ..released import Released, Topic
+from . import tuning
 from .model import UNNAMED, stack
 from .overview import folded
 
@@ -24,8 +25,13 @@ _HAZARDS = (
 def tables(_context: Context, results: Results) -> dict[str, Table]:
     fits = results.validated.fits if results.validated else {}
     details = {named.name: fits[named.name].details(named) for named in results.plan.models if fits}
-    paths, tests = ({name: own[key] for name, own in details.items() if key in own} for key in ("path", "hazards"))
+    searches, paths, tests = (
+        {name: own[key] for name, own in details.items() if key in own} for key in ("tuning", "path", "hazards")
+    )
     found = {}
+    if searches:
+        labels, figures = ("model", "trial", "term", "metric"), ("value", "score", "chosen")
+        found["tuning"] = Table(stack(searches), labels, (), figures, ("patients",), before=_without_rare_groups)
     if paths:
         figures = ("lambda", "nonzero", "deviance", "se", "chosen")
         found["penalty_path"] = Table(stack(paths), ("model",), counts=(), figures=figures, support=())
@@ -45,6 +51,8 @@ def _without_rare_groups(tests: pl.DataFrame, policy: Policy) -> pl.DataFrame:
 
 
 def sections(released: Released) -> Iterator[Section]:
+    if searches := _by_model(released, "tuning"):
+        yield Section("tuning", "Tuning", (), [*tuning.blocks(released, searches)])
     if paths := _by_model(released, "penalty_path"):
         caption = (
             "The deviance of held-out rows at each strength of penalty, for the final fit. The band is one standard "

@@ -31,6 +31,10 @@ _INCIDENCE = (
     "a(u) = h(u) × exp(LP)\nb(u) = h′(u) × exp(LP′)\n"
     "risk by time t = sum over u ≤ t of a(u) × product over v < u of (1 − a(v) − b(v))"
 )
+_NO_EQUATION = (
+    "This model has no equation that can be printed. The full model is saved as data under `models/`, from which "
+    "another study can use it with `fitted(...)`. Its settings are in the Methods."
+)
 _FORMS = {"logistic": _ODDS, "logit": _ODDS, "cox": _HAZARDS, "cloglog": _HAZARDS}
 
 
@@ -46,6 +50,10 @@ def recipe(model: Model, competing: bool) -> Iterator[Paragraph]:
         is_timed = isinstance(model.outcome, TimeOutcome)
         yield Paragraph(f"{_RECALIBRATED} {_COMPETING if competing else _BASELINE if is_timed else ''}".strip())
         yield Paragraph(_INCIDENCE if competing else _HAZARDS if is_timed else _ODDS, "equation")
+    elif model.kind == "naive_bayes" and model.options["kind"] == "odds":
+        yield Paragraph("The score is the sum of the coefficients, which are log odds ratios, of the features present.")
+    elif model.kind not in ("logistic", "cox", "score"):
+        yield Paragraph(_NO_EQUATION)
     elif form := _FORMS.get(model.options.get("link") or model.kind):
         sentences = [
             "The linear predictor LP is the right of the formula." if model.kind == "score" else _PREDICTOR,
@@ -63,7 +71,13 @@ def recipe(model: Model, competing: bool) -> Iterator[Paragraph]:
 def _remarks(model: Model) -> Iterator[str]:
     if model.options.get("by"):
         yield "Each group has its own equation."
-    if isinstance(layers(model)[-1].options.get("missing"), Step):
-        yield "The coefficients are pooled over imputations. Only the saved model can fill in missing predictors."
+    if model.options.get("reduce"):
+        yield "It is fitted to a reduction of these predictors, which only the saved model can compute."
+    if model.options.get("select"):
+        yield "Any group of terms that tuning left out is not in the fit."
+    base = layers(model)[-1]
+    if isinstance(missing := base.options.get("missing"), Step) and missing.kind == "mice":
+        pooled = "The coefficients are pooled" if base.kind in ("logistic", "cox") else "The fit is repeated"
+        yield f"{pooled} over imputations. Only the saved model can fill in missing predictors."
     if method := model.options.get("calibrate"):
         yield f"The result is then calibrated, by {method} regression."
