@@ -12,6 +12,8 @@ from .names import ROLES
 from .plan import (
     Analysis,
     Cohort,
+    Each,
+    Every,
     Factor,
     Model,
     Named,
@@ -69,6 +71,8 @@ def assemble(scope: Scope) -> Plan:
         validations = (Named[Validation](name="apparent", node=Validation(kind="apparent", options={"on": None})),)
     analyses = _analyses(scope, meanings, models, validations)
     _check_column_names(program, features, outcomes)
+    if cohort and not isinstance(cohort.index, Each | Every):
+        _refuse_sequences(program, models)
 
     seed = study.pop("seed", 1)
     predictors = [_predictor(program, variable) for model in models for term in model.terms for variable in term]
@@ -125,6 +129,9 @@ def _analyses(
                     if not name and not names.program.faults.of("error"):
                         hint = "give it a name in `models` or `validation`, and use that here"
                         names.program.faults.error("an analysis takes models and plans by name", hint, span=span)
+                if isinstance(part, Analysis) and part not in map(node_of, meanings.values()):
+                    hint = "give it a name in `analyses`, and use that here"
+                    names.program.faults.error("`compare` takes a trajectory by name", hint, span=span)
                 arguments.append(Named[Node](name=name, node=part))
             analyses.append(
                 NamedAnalysis(name=definition.name, label=definition.label, node=node, arguments=tuple(arguments))
@@ -174,6 +181,16 @@ def _check_homes(program: Program, meanings: dict[Definition, Meaning]) -> None:
         if home != definition.block:
             message = f"`{definition.name}` is {described(meaning)}, and belongs in `{home}`"
             program.faults.error(message, f"move it: {home} {{ {definition.name} = ... }}", span=definition.span)
+
+
+def _refuse_sequences(program: Program, models: tuple[NamedModel, ...]) -> None:
+    for model in models:
+        if model.node.kind == "lstm":
+            program.faults.error(
+                "`lstm` reads a patient's earlier rows, and this cohort has one row per patient",
+                "give each patient several, with an `index` of every(...) or each(...); or fit mlp(...)",
+                span=program.definitions[model.name].span,
+            )
 
 
 def _named(meanings: dict[Definition, Meaning], block: str, kind: Any, convert: Any) -> tuple[Named[Any], ...]:

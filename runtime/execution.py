@@ -29,6 +29,10 @@ def root_of(plan: Plan, data: "Data | None") -> Root:
 
 def execute(context: Context, data: "Data | None", folder: Path) -> report.Written:
     plan, manifest = context.plan, Manifest(context.plan)
+    if plan.models:
+        from .models.neural import require_extra
+
+        require_extra(plan)
     root = root_of(plan, data)
 
     def roots(variant: Plan) -> Root:

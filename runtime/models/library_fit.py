@@ -59,7 +59,7 @@ class LibraryFit:
         return LibraryFit(self._taught, self._machines, Rows(self._rows.written, dataset))
 
     def predict(self, rows: Mask) -> Prediction:
-        places, averaged, dropped = self._predicted(rows, stops=self._taught.support is not None)
+        places, averaged, dropped = self.predictable(rows)
         score, *rival = (self._scores(machine, places, len(rows)) for machine in self._machines)
         link, competing = self._taught.link, self._taught.competing
         if link is None:
@@ -69,6 +69,14 @@ class LibraryFit:
             return Prediction(score, link.risks(score), averaged, dropped)
         risks = link.incidence(score, competing, rival[0], np.zeros(len(rows), np.int64))
         return Prediction(score, risks, averaged, dropped)
+
+    def predictable(self, rows: Mask) -> tuple[Positions, int, int]:
+        """As `_predicted`. Only a final fit stops at an unseen level."""
+        return self._predicted(rows, stops=self._taught.support is not None)
+
+    def machine_scores(self, rows: Positions) -> Floats:
+        """Whatever `missing` and `unseen` say of these rows."""
+        return self._machines[0].scores(self._design, rows)
 
     def _predicted(self, rows: Mask, stops: bool = False) -> tuple[Positions, int, int]:
         """Those that get a prediction, and how many with an unseen level are averaged and dropped."""

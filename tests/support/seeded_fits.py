@@ -5,7 +5,7 @@ from types import SimpleNamespace
 from prespec.runtime.context import Context
 from prespec.runtime.models import Training, learner
 
-CONTEXT = Context(SimpleNamespace(seed=1, models=(), name_of=lambda _: None))
+CONTEXT = Context(SimpleNamespace(seed=1, models=(), analyses=(), name_of=lambda _: None))
 
 
 def fit(data, model, copies=None, final=True, **training):
