@@ -6,7 +6,7 @@ from ...dsl import syntax
 from ..faults import each
 from ..meanings import Items, mismatch
 from ..operators import alike
-from ..plan import Analysis, Constant, Each, Every, Stream, Type, Value, walk
+from ..plan import Analysis, Constant, Each, Every, Stream, TimeOutcome, Type, Value, walk
 from .analyses import WHERE, Models, analysis_of, of_models
 from .kinds import AnyModel, AnyStream, fixed, number, several
 from .table import Kind, Parameter, Site, function
@@ -39,6 +39,15 @@ def _refers_to_inputs(site: Site, analysis: Analysis) -> None:
         raise site.refusal("`reference` names something that is in none of these models", "name their features")
 
 
+def _has_attributions(site: Site, analysis: Analysis) -> None:
+    for model in analysis.models:
+        while model.kind == "recalibrate":
+            model = model.options["model"]
+        if model.kind in ("mlp", "lstm", "isolation_forest", "score") or model.options.get("reduce"):
+            which = "a model with `reduce`" if model.options.get("reduce") else f"`{model.kind}`"
+            raise site.refusal(f"{which} has no exact attributions", "use `importance`, which works for any model")
+
+
 of_models(
     "contrast",
     "the change in each patient's risk under {models} when flags are switched on",
@@ -65,12 +74,14 @@ of_models(
     "the SHAP attributions of {models}",
     "Exact attributions of trees and linear models, which sum to each row's score.",
     [_TOP],
+    _has_attributions,
 )
 of_models(
     "shap_stability",
     "the stability of the SHAP attributions of {models} over {samples} refits",
     "The cosine similarity of the `top` predictors' attributions, over refits to a `fraction` of the patients.",
     [Parameter("samples", number(2, 10_000, whole=True), 100), Parameter("fraction", _SHARE, 0.4), _TOP],
+    _has_attributions,
 )
 
 
@@ -95,6 +106,8 @@ def trajectory(site: Site, models: Models, /, *, over: AnyStream, **options: Any
     stream: Stream = over.node
     if stream.roles["time"] is not index.type or stream.uses_index:
         raise site.refusal(f"`over` must be events at a {index.type}, as the index is, with no window on the index")
+    if any(isinstance(outcome := model.node.outcome, TimeOutcome) and not outcome.at for model in models):
+        raise site.refusal("`trajectory` needs a horizon, to tell cases from controls", "give the outcome one: at = 5y")
     return analysis_of(
         site, models, options | {"over": stream, "specificity": tuple(sorted(set(options["specificity"])))}
     )

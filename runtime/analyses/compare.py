@@ -12,6 +12,7 @@ from ..dataset import Floats, Mask, Times
 from ..metrics import Estimate, NotEstimable
 from ..results import Analysed, HeldOut
 from .study import Study, models_of
+from .trajectory import followed
 
 FALSE_DISCOVERY_RATE = 0.05
 _FIGURES = ("first_estimate", "second_estimate", "estimate", "se", "lower", "upper", "p")
@@ -20,8 +21,11 @@ _SCHEMA |= dict.fromkeys(_FIGURES, pl.Float64) | {"support": pl.Int64}
 
 
 def analyse(study: Study, named: NamedAnalysis) -> Analysed:
-    plan = None if named.node.options.get("plan") else _shared_plan(study, named)
-    held = [study.held_out(named, model, plan) for model in models_of(named)]
+    if named.node.options.get("of"):
+        held = _highest_scores(study, named)
+    else:
+        plan = None if named.node.options.get("plan") else _shared_plan(study, named)
+        held = [study.held_out(named, model, plan) for model in models_of(named)]
     allowed = study.narrowed(named, np.logical_or.reduce([one.rows for one in held]))
     pairs = list(combinations(held, 2))
     rows = study.context.map(f"Comparing for {named.name}", lambda pair: _compared(*pair, allowed), pairs)
@@ -39,6 +43,17 @@ def two_stage(p: Floats) -> Floats:
     adjusted = np.full(len(p), np.nan)
     adjusted[order] = np.minimum(first_stage * (nulls / tests if nulls else 1), 1)
     return adjusted
+
+
+def _highest_scores(study: Study, named: NamedAnalysis) -> list[HeldOut]:
+    trajectory = next(one for one in study.context.plan.analyses if one.node == named.node.options["of"])
+    held = [one.held for one in followed(study, trajectory)]
+    if len({one.plan for one in held}) > 1:
+        raise refusal(
+            f"the models of `{named.name}` are judged by different plans, so they cannot be paired",
+            "give the trajectory one: plan = ...",
+        )
+    return held
 
 
 def _shared_plan(study: Study, named: NamedAnalysis) -> str | None:

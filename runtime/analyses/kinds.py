@@ -5,14 +5,34 @@ from dataclasses import replace
 
 from ...compiler.plan import NamedAnalysis, Plan, Value
 from ..results import Analysed
-from . import compare, learning_curve, smr, subgroups, vary
+from . import (
+    associations,
+    compare,
+    contrast,
+    effect_score,
+    importance,
+    learning_curve,
+    overriding,
+    shap,
+    smr,
+    subgroups,
+    trajectory,
+    vary,
+)
 from .study import Study
 
 KINDS: dict[str, Callable[[Study, NamedAnalysis], Analysed]] = {
+    "associations": associations.analyse,
     "compare": compare.analyse,
+    "contrast": contrast.analyse,
+    "effect_score": effect_score.analyse,
+    "importance": importance.analyse,
     "learning_curve": learning_curve.analyse,
+    "shap": shap.analyse,
+    "shap_stability": shap.stability,
     "smr": smr.analyse,
     "subgroups": subgroups.analyse,
+    "trajectory": trajectory.analyse,
     "vary": vary.analyse,
 }
 
@@ -26,4 +46,5 @@ def analyse(study: Study, analyses: Iterable[NamedAnalysis]) -> dict[str, Analys
 
 
 def values_needed(plan: Plan) -> list[Value]:
-    return [child for named in plan.analyses for child in named.node.children if isinstance(child, Value)]
+    own = (child for named in plan.analyses for child in named.node.children if isinstance(child, Value))
+    return [*own, *overriding.values_needed(plan)]

@@ -1,16 +1,18 @@
 """What every analysis is given."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
+import polars as pl
 
 from ...compiler import refusal
-from ...compiler.plan import NamedAnalysis, Plan
+from ...compiler.plan import Analysis, NamedAnalysis, Plan
 from ..context import Context
 from ..dataset import Dataset, Mask
 from ..notices import Notice
-from ..results import HeldOut, Validated
+from ..results import Analysed, HeldOut, Validated
 from ..sources import Root
 
 
@@ -20,6 +22,7 @@ class Study:
     root_of: Callable[[Plan], Root]  # a variant of the study may have other data
     dataset: Dataset
     validated: Validated | None = None  # an analysis of no model runs before any is fitted
+    kept: dict[Analysis, Any] = field(default_factory=dict)  # the work of one analysis that another builds on
 
     def held_out(self, named: NamedAnalysis, model: str, plan: str | None = None) -> HeldOut:
         """The rows on which an analysis judges a model, before `on`."""
@@ -43,3 +46,10 @@ class Study:
 
 def models_of(named: NamedAnalysis) -> list[str]:
     return [named.name_of(model) for model in named.node.models]
+
+
+def stacked(each: list[Analysed]) -> Analysed:
+    """What was found of several models, as one."""
+    names = dict.fromkeys(name for found in each for name in found.tables)
+    tables = {name: pl.concat(found.tables[name] for found in each if name in found.tables) for name in names}
+    return Analysed(tables, [notice for found in each for notice in found.notices])

@@ -1,7 +1,7 @@
 """A model's terms as columns."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -246,11 +246,7 @@ class Design:
         if (offset := self.offset(rows)) is not None:
             total += offset
         for block in self.blocks:
-            tables, product = self._by_level(block, coefficients[block.span]), products(block)
-            cell = codes[block.factors[0]] if block.factors else np.zeros(len(rows), np.int32)
-            for factor, size in zip(block.factors[1:], tables.shape[2:], strict=False):
-                cell = cell * size + codes[factor]
-            tables = tables.reshape(block.members, math.prod(tables.shape[1:-1]), block.depth)
+            (tables, cell), product = self._by_cell(block, coefficients[block.span], codes, len(rows)), products(block)
             if block.family:
                 table = _add_entries(total, self.coding(block.family), rows, tables, cell, product)
             else:
@@ -262,6 +258,30 @@ class Design:
                 total += np.dot(table[0], product)
         unseen = {factor: code == len(self.learned.factors[factor.digest].levels) for factor, code in codes.items()}
         return total, {factor: where for factor, where in unseen.items() if where.any()}
+
+    def shares(self, coefficients: Floats, rows: Positions) -> Iterator[tuple[Block, Floats, Floats]]:
+        """Per term, rows by members: its share of the linear predictor, and its column, or NaN if it has several."""
+        codes, products = self._encoders(rows)
+        for block in (block for block in self.blocks if block.width):
+            members, product = np.ones((len(rows), block.members)), products(block)
+            if block.family:
+                members *= (coding := self.coding(block.family)).base
+                for batch in coding.entries(rows):
+                    members[batch.places, batch.members + batch.span.start] = batch.values
+            ones = np.ones(block.width)
+            weights = (self._by_cell(block, own, codes, len(rows)) for own in (coefficients[block.span], ones))
+            share, column = (np.einsum("mrc,cr->rm", tables[:, cell], product) * members for tables, cell in weights)
+            yield block, share, column if block.width == block.members else column * np.nan
+
+    def _by_cell(
+        self, block: Block, coefficients: Floats, codes: dict[Variable, Codes], rows: int
+    ) -> tuple[Floats, Codes]:
+        """A block's coefficients by member, cell and number; and each row's cell."""
+        tables = self._by_level(block, coefficients)
+        cell = codes[block.factors[0]] if block.factors else np.zeros(rows, np.int32)
+        for factor, size in zip(block.factors[1:], tables.shape[2:], strict=False):
+            cell = cell * size + codes[factor]
+        return tables.reshape(block.members, math.prod(tables.shape[1:-1]), block.depth), cell
 
     def _by_level(self, block: Block, coefficients: Floats) -> Floats:
         """A block's coefficients by member, for every level of each factor: reference, others and unseen."""

@@ -1,7 +1,7 @@
 """Extraction on one machine: read the tables, sweep the shards on threads, and gather what later steps need."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, pairwise
@@ -17,24 +17,28 @@ from ...compiler.plan import (
     Each,
     Events,
     Every,
+    Index,
     Outcome,
     PatientColumn,
     Plan,
     Reduce,
+    Role,
+    Stream,
     Table,
     Value,
     in_hash_order,
+    rewritten,
 )
 from ..context import Context, Done
-from ..dataset import Dataset, Family, Flags, Floats, Integers, Texts, Times
+from ..dataset import Dataset, Family, Flags, Floats, Integers, Mask, Texts, Times
 from ..results import Extracted
 from ..sources.interface import Root
 from .census import depends_on_rows, is_of_codes, keys_of_codes, keys_seen, members_of, without_rows
 from .codes import Descendants
 from .concepts import Ancestry, read_descendants
-from .families import Census
+from .families import Census, Families
 from .findings import Finding, Findings, notices_of, quality_table, undefined_notices
-from .indexes import require_few_rows, row_counts
+from .indexes import indexed, require_few_rows, row_counts
 from .members import Key, Lineage, Members
 from .needs import Needs, needs_of, read_by
 from .output import remove_parts, write_part
@@ -45,6 +49,7 @@ from .runs import MOST_COLUMNS, Runs, joined_families
 from .scan import Blocks, Scanned, scan
 from .shard import Request, Shard, Swept, eligible, patients_of, sweep
 from .timeline import ShardEvents
+from .times import not_later
 from .vectors import Vector, joined, take
 
 SHARD_EVENTS = 1 << 19
@@ -129,6 +134,50 @@ def extract(
     undefined = sum((part.undefined for part in parts), Counter[Value]())
     notices = [*notices_of(quality), *undefined_notices(plan, undefined)]
     return Extracted(dataset, attrition, quality, inputs, root.synthetic, notices, tables.texts(), tables.descendants)
+
+
+def revisit(
+    context: Context,
+    root: Root,
+    dataset: Dataset,
+    chosen: Mask,
+    over: Stream,
+    values: Collection[Value],
+    spelt: Collection[Value],
+    work: Callable[[Integers, Floats, Mapping[Value, Vector | Runs]], Done],
+) -> list[Done]:
+    """The values of some rows of a data set with one index each, as if each event up to that index were the index.
+
+    `work` is given one shard at a time: each moment's row and time, and the values. It may spell out the families in
+    `spelt`, for which shards leave room.
+    """
+    cohort, kind = context.plan.cohort, over.roles["time"]
+    assert dataset.index is not None
+    index = Each(type=kind, stream=over, value=Role(type=kind, name="time"))
+    moved = {v: rewritten(v, lambda node: Index(type=kind) if node == cohort.index else node) for v in values}
+    request = Request(cohort.replace(index=index, rules=(), death=None), in_hash_order(moved.values()), ())
+    context = replace(context, plan=context.plan.replace(cohort=request.cohort))
+    tables, places = _read(context, root, request), np.flatnonzero(chosen)
+    ids = tables.patients.ids.cast(pl.String)
+    row = ids.replace_strict(dataset.ids.gather(places), places, default=-1, return_dtype=pl.Int64).to_numpy()
+    counts, last = _row_counts(context, tables, SHARD_EVENTS), dataset.index[row]
+    census = _census(context, root, request, tables, tables.shards(SHARD_EVENTS, counts * _row_cost(request, {})))
+    cost = _row_cost(request, {moved[value]: census.members[moved[value]] for value in spelt if value.families})
+
+    def visit(blocks: tuple[int, int]) -> list[Done]:
+        first, shard = tables.shard(*blocks)
+        if not len(wanted := np.flatnonzero(row[first : first + shard.patients] >= 0)):
+            return []
+        rows = indexed(index, patients_of(shard).at(wanted))
+        rows = rows.at(np.flatnonzero(not_later(rows.numbers(index), kind, last[rows.patient + first], kind)))
+        if not rows.size:
+            return []
+        families = Families(rows, census)
+        found = {value: families.runs(own) if own.families else rows.vector(own) for value, own in moved.items()}
+        return [work(row[rows.patient + first], rows.numbers(index), found)]
+
+    shards = tables.shards(SHARD_EVENTS, counts * (row >= 0) * cost)
+    return list(chain.from_iterable(context.map("Scoring earlier times", visit, shards)))
 
 
 def _read(context: Context, root: Root, request: Request) -> _Tables:

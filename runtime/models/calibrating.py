@@ -13,7 +13,7 @@ from ..context import Context
 from ..dataset import Dataset, Flags, Floats, Integers, Mask, Times
 from ..notices import Notice
 from .folds import inner_folds
-from .interface import EQUATION, Fit, Prediction, Training
+from .interface import EQUATION, Attributions, Fit, Prediction, Training
 from .outcomes import labels
 from .solver import expit, fit_logistic
 from .wrapping import INNER, Bind, Load, count_patients, logit, read_state, with_options, write_state
@@ -168,6 +168,9 @@ class CalibratedFit:
         risks = np.array([own.risks(x) for own, x in zip(maps, _inputs(found, len(maps)), strict=True)])
         risks[rising] = np.maximum.accumulate(risks[rising])  # a risk cannot fall as its horizon grows
         return replace(found, risks=risks)
+
+    def attributions(self, rows: Mask, written: NamedModel) -> Attributions:
+        return self.inner.attributions(rows, _plain(written))
 
     def coefficients(self, written: NamedModel) -> pl.DataFrame:
         return self.inner.coefficients(_plain(written))

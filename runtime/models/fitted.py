@@ -14,7 +14,7 @@ from ..context import Context
 from ..dataset import Dataset, Integers, Mask
 from ..design.members import without_events
 from ..notices import Notice
-from .interface import Fit, Prediction, Training
+from .interface import Attributions, Fit, Prediction, Training
 from .rows import Rows, counted
 from .wrapping import INNER, Load
 
@@ -65,6 +65,9 @@ class SavedFit:
         if found.risks is None or not (isinstance(old, TimeOutcome) and isinstance(new, TimeOutcome)):
             return found
         return replace(found, risks=found.risks[[old.at.index(time) for time in new.at]] if new.at else None)
+
+    def attributions(self, rows: Mask, written: NamedModel) -> Attributions:
+        return self.inner.attributions(rows, self.original)
 
     def coefficients(self, written: NamedModel) -> pl.DataFrame:
         return self.inner.coefficients(self.original)

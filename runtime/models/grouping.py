@@ -15,7 +15,8 @@ from ..dataset import Dataset, Integers, Mask
 from ..design import INTERCEPT
 from ..design.columns import Levels
 from ..notices import Notice, quotable
-from .interface import Fit, Prediction, Training
+from .attributing import blended, no_attributions
+from .interface import Attributions, Fit, Prediction, Training
 from .rows import counted
 from .wrapping import Bind, Load, count_patients, linked, narrowed, read_state, with_options, write_state
 
@@ -135,6 +136,24 @@ class GroupedFit:
             return found
         longest = np.fmax.reduce(found.risks)
         return replace(found, score=np.where(np.isnan(longest), found.score, linked(outcome, longest)))
+
+    def attributions(self, rows: Mask, written: NamedModel) -> Attributions:
+        places, parts = self._places(), []
+        shared = rows & (places == -1) & (self.written.node.options["unseen"] != "drop")
+        for place, (group, fit) in enumerate(zip(self.state.groups, self.fits, strict=True)):
+            for chosen, weight in ((rows & (places == place), 1.0), (shared, group.share)):
+                found = fit.attributions(chosen, _plain(written))
+                parts.append((self._rebased(fit, found, chosen), np.flatnonzero(chosen[rows]), weight))
+        return blended(parts, int(np.count_nonzero(rows)))
+
+    def _rebased(self, fit: Fit, found: Attributions, rows: Mask) -> Attributions:
+        """A group's baseline hazard moves all its scores alike, so it belongs to the base."""
+        if not isinstance(self.written.node.outcome, TimeOutcome):
+            return found
+        own = fit.predict(rows)
+        if getattr(self.written.node.outcome, "competing", None) and own.risks is not None:
+            raise no_attributions(self.written, "with `by` and competing events, its score is not a sum")
+        return replace(found, base=found.base + (self._comparable(own).score - own.score)[rows])
 
     def coefficients(self, written: NamedModel) -> pl.DataFrame:
         return self._stacked([fit.coefficients(_plain(written)) for fit in self.fits])

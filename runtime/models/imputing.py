@@ -14,10 +14,11 @@ from ..context import Context
 from ..dataset import Dataset, Flags, Floats, Integers, Mask, Times
 from ..design.splines import knot_shares, quantiles
 from ..notices import Notice
+from .attributing import blended
 from .chained import Filler, Imputer, Layout
 from .folds import has_outcome
 from .incomplete import Coding, Incomplete
-from .interface import Fit, Prediction, Training
+from .interface import COEFFICIENTS, Attributions, Fit, Prediction, Training
 from .outcomes import known_outcomes
 from .rows import Rows, counted
 from .rubin import pooled_coefficients, pooled_equation
@@ -143,7 +144,18 @@ class ImputedFit:
         score = np.mean([found.score for found in each], axis=0)
         return Prediction(score, risks, max(found.averaged for found in each), max(found.dropped for found in each))
 
+    def attributions(self, rows: Mask, written: NamedModel) -> Attributions:
+        data, coding, plain = self.data, self.state.coding, _plain(written, self.state.knots)
+        each = (
+            fit.on(data.filled(coding, _filled(data, coding, filler, rows))).attributions(rows, plain)
+            for filler, fit in zip(self.fillers, self.fits, strict=True)
+        )
+        places = np.arange(np.count_nonzero(rows))
+        return blended([(part, places, 1 / len(self.fits)) for part in each], len(places))
+
     def coefficients(self, written: NamedModel) -> pl.DataFrame:
+        if written.node.options.get("reduce"):  # each imputation has components of its own
+            return pl.DataFrame(schema=COEFFICIENTS)
         tables = [fit.coefficients(_plain(written, self.state.knots)) for fit in self.fits]
         return pooled_coefficients(tables, max(self.state.units - tables[0]["estimate"].count(), 1))
 

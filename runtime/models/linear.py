@@ -1,6 +1,6 @@
 """Fits a model that is linear in the columns of its design."""
 
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from ...compiler.plan import Factor, NamedModel
 from ..context import Context
 from ..dataset import Dataset, Floats
 from ..design import Design, Positions, Sample, choose_members, count_support, learn_design
+from .attributing import centres_of
 from .interface import Training
 from .linear_fit import Estimates, LinearFit
 from .links import Hazards
@@ -17,6 +18,7 @@ from .proportionality import proportionality
 from .responses import CoxResponse, Response
 from .rows import Rows
 from .solver import Cox, Likelihood, Solution, solve
+from .solver.columns import deviations
 
 _MOST_COLUMNS = 5_000  # Newton's method needs several square arrays of this size
 _FEWER_COLUMNS = "use fewer terms, or pool rare levels: factor(x, min_count = 20)"
@@ -57,7 +59,16 @@ class LinearLearner:
         estimates = self._estimates(self._response, training)
         if isinstance(estimates.link, Hazards) and estimates.link.competing:
             estimates = estimates.replace(competing=self._estimates(self._competing, training))
-        return LinearFit(estimates, self._rows)
+        if training.final and any(named.node.kind == "associations" for named in self._context.plan.analyses):
+            _, sample, design = self._prepared(self._response, training)
+            spreads = deviations(design.matrix(sample.rows), sample.copies)
+            estimates = estimates.replace(deviations=tuple(spreads.tolist()))
+        return LinearFit(estimates, self._rows, cache(lambda: self._centres(estimates, training.copies)))
+
+    def _centres(self, estimates: Estimates, copies: Floats) -> Floats:
+        design = Design(estimates.design, self._rows.predictors)
+        rows = self._rows.with_members(design.chosen, np.flatnonzero(copies * self.usable))
+        return centres_of(design, np.array(estimates.coefficients), rows, copies[rows].astype(float))
 
     @cached_property
     def _competing(self) -> Response:

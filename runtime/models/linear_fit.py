@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from statistics import NormalDist
 
@@ -24,7 +24,8 @@ from ..design import (
     design_notices,
 )
 from ..notices import Notice
-from .interface import COEFFICIENTS, EQUATION, Prediction
+from .attributing import linear_attributions
+from .interface import COEFFICIENTS, EQUATION, Attributions, Prediction
 from .links import Hazards, Odds
 from .penalties import Shrinkage
 from .proportionality import Proportionality
@@ -71,16 +72,20 @@ class Estimates(Record):
     link: Hazards | Odds
     competing: "Estimates | None" = None  # the model of the competing events
     shrinkage: Shrinkage | None = None  # of a lasso, ridge or elastic net
+    centres: tuple[float, ...] | None = None  # of its attributions, once it is saved
     # Of a final fit only:
     errors: tuple[float, ...] | None = None
     robust: bool = False
+    deviations: tuple[float, ...] | None = None  # of the columns, if an analysis compares weights
     support: Support | None = None
     proportionality: Proportionality | None = None
 
 
 class LinearFit:
-    def __init__(self, estimates: Estimates, rows: Rows) -> None:
+    def __init__(self, estimates: Estimates, rows: Rows, centres: Callable[[], Floats] | None = None) -> None:
+        """Most fits are never explained or saved, so their `centres` are found only on demand."""
         self._estimates, self._rows = estimates, rows
+        self._centres = centres or (lambda: np.array(estimates.centres))
         self._design = Design(estimates.design, rows.predictors)
         self._coefficients = np.array(estimates.coefficients)
         self._unseen = rows.written.node.options["unseen"]
@@ -98,11 +103,12 @@ class LinearFit:
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        (folder / _FILE).write_text(json.dumps(self._estimates.model_dump(), indent=1))
+        estimates = self._estimates.replace(centres=tuple(self._centres().tolist()))
+        (folder / _FILE).write_text(json.dumps(estimates.model_dump(), indent=1))
 
     def on(self, dataset: Dataset) -> "LinearFit":
         """The same fit, predicting the rows of another data set."""
-        return LinearFit(self._estimates, Rows(self._rows.written, dataset))
+        return LinearFit(self._estimates, Rows(self._rows.written, dataset), self._centres)
 
     def predict(self, rows: Mask) -> Prediction:
         places = self._rows.with_members(self._design.chosen, np.flatnonzero(rows & self._rows.usable))
@@ -124,6 +130,11 @@ class LinearFit:
             score[novel] = np.nan
         averaged, dropped = (0, len(novel)) if self._unseen == "drop" else (len(novel), 0)
         return Prediction(score, self._risks(score, places, strata), averaged, dropped)
+
+    def attributions(self, rows: Mask, written: NamedModel) -> Attributions:
+        design, known = self._named(written)._design, ~np.isnan(self.predict(rows).score[rows])
+        support = self._estimates.support
+        return linear_attributions(design, self._coefficients, self._centres(), support, np.flatnonzero(rows), known)
 
     def _strata(self, places: Positions, length: int, unseen: dict[Variable, Mask]) -> Positions | None:
         """Per row of the data set. A new combination of known levels is added to what is unseen."""
@@ -195,7 +206,14 @@ class LinearFit:
     def details(self, written: NamedModel) -> dict[str, pl.DataFrame]:
         test, support, shrinkage = self._estimates.proportionality, self._estimates.support, self._estimates.shrinkage
         tables = {"hazards": test.table(self._named(written)._design, support)} if test and support else {}
+        if self._estimates.deviations is not None:
+            tables["weights"] = self._weights(written, self._estimates.deviations)
         return tables | ({"path": shrinkage.tuning.table()} if shrinkage and shrinkage.tuning else {})
+
+    def _weights(self, written: NamedModel, deviations: tuple[float, ...]) -> pl.DataFrame:
+        scales = pl.Series([deviations[column.place] for column in describe_columns(self._named(written)._design)])
+        weights = self.coefficients(written).select("term", "patients", weight=pl.col("estimate") * scales)
+        return weights.filter(pl.col("term") != INTERCEPT)
 
     def notices(self, written: NamedModel) -> list[Notice]:
         fit = self._named(written)

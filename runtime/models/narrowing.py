@@ -11,7 +11,7 @@ from ...compiler.plan import Model, Named, NamedModel, Plan, Record, Step, Varia
 from ..context import Context
 from ..dataset import Dataset, Floats, Integers, Mask
 from ..notices import Notice
-from .interface import Fit, Prediction, Training
+from .interface import Attributions, Fit, Prediction, Training
 from .wrapping import INNER, Bind, Load, count_patients, narrowed, read_state, with_options, write_state
 
 
@@ -101,6 +101,9 @@ class NarrowedFit:
 
     def predict(self, rows: Mask) -> Prediction:
         return self.inner.predict(rows)
+
+    def attributions(self, rows: Mask, written: NamedModel) -> Attributions:
+        return self.inner.attributions(rows, _plain(written))
 
     def coefficients(self, written: NamedModel) -> pl.DataFrame:
         return self.inner.coefficients(_plain(written))

@@ -10,7 +10,8 @@ from ...compiler.plan import Call, Model, Named, NamedModel, Record, Term, TimeO
 from ..context import Context
 from ..dataset import Dataset, Floats, Integers, Mask
 from ..notices import Notice
-from .interface import EQUATION, Fit, Prediction, Training
+from .attributing import no_attributions
+from .interface import EQUATION, Attributions, Fit, Prediction, Training
 from .wrapping import INNER, Bind, Load, linked, narrowed, read_state, write_state
 
 _PREDICTOR = Call(type=Type.NUMBER, function="linear predictor", arguments=())
@@ -95,6 +96,15 @@ class RecalibratedFit:
         predictor = _from_risks(self.written, first) if self.state.of_risks else first.score
         found = self.update.on(_with_predictor(self.dataset, predictor)).predict(~np.isnan(predictor))
         return replace(found, averaged=first.averaged + found.averaged, dropped=first.dropped + found.dropped)
+
+    def attributions(self, rows: Mask, written: NamedModel) -> Attributions:
+        if self.state.of_risks:
+            raise no_attributions(written, "it recalibrates risks that do not follow from a sum")
+        found, predictor = self.original.attributions(rows, _original(written)), np.zeros(len(rows))
+        predictor[rows] = found.base
+        updates = (self.update.on(_with_predictor(self.dataset, predictor + step)) for step in (0, 1))
+        base, above = (update.predict(rows & ~np.isnan(predictor)).score[rows] for update in updates)
+        return replace(found, base=base, contributions=found.contributions * (above - base)[:, None])
 
     def coefficients(self, written: NamedModel) -> pl.DataFrame:
         return self.update.coefficients(_update(written))

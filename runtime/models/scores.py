@@ -10,7 +10,8 @@ from ...compiler.plan import NamedModel, TimeOutcome, spell
 from ..context import Context
 from ..dataset import Dataset, Integers, Mask
 from ..notices import Notice
-from .interface import COEFFICIENTS, EQUATION, Prediction, Training
+from .attributing import no_attributions
+from .interface import COEFFICIENTS, EQUATION, Attributions, Prediction, Training
 from .rows import Rows
 from .solver import expit, risk_from
 
@@ -47,6 +48,9 @@ class ScoreFit:
         if model.options["link"] == "cloglog":
             return Prediction(score, risk_from(score + np.log(-np.log(model.options["baseline"]))[:, None]))
         return Prediction(score, expit(score)[None] if model.options["link"] else None)
+
+    def attributions(self, rows: Mask, written: NamedModel) -> Attributions:
+        raise no_attributions(written, "it is an equation, with no training rows to measure from")
 
     def coefficients(self, written: NamedModel) -> pl.DataFrame:
         return pl.DataFrame(schema=COEFFICIENTS)

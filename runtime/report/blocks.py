@@ -38,7 +38,7 @@ class Grid:
 class Series:
     x: tuple[float, ...]
     y: tuple[float, ...]
-    mark: Literal["line", "joined", "points", "dashed", "dotted", "area"] = "line"
+    mark: Literal["line", "joined", "points", "scatter", "dashed", "dotted", "area"] = "line"
     colour: int | None = None  # a place in the palette; None is the grey of a reference line
     label: str = ""
     lower: tuple[float, ...] = ()  # a band around a line, or bars on points; NaN where there is none
@@ -67,6 +67,13 @@ def span(values: Iterable[float]) -> tuple[float, float]:
 
 
 @dataclass(frozen=True)
+class Dot:
+    x: float
+    height: float  # within its row, from -1 to 1
+    shade: float | None  # from 0 (blue) to 1 (orange); None is grey
+
+
+@dataclass(frozen=True)
 class Estimate:
     """A row of a forest plot. "pooled" is a diamond, and "range" a bar for what is not a confidence interval."""
 
@@ -75,7 +82,8 @@ class Estimate:
     lower: float | None = None
     upper: float | None = None
     text: str = ""  # the numbers in words, on the right
-    style: Literal["plain", "heading", "pooled", "range"] = "plain"
+    style: Literal["plain", "heading", "pooled", "range", "bar"] = "plain"
+    dots: tuple[Dot, ...] = ()  # a swarm of single values
 
 
 @dataclass(frozen=True)
@@ -101,7 +109,19 @@ class Flow:
     stages: tuple[Stage, ...]
 
 
-Panel = Chart | Forest | Flow
+@dataclass(frozen=True)
+class HeatMap:
+    """Red above 0 and blue below. Its rows and columns are clustered when it is drawn."""
+
+    title: str
+    rows: tuple[str, ...]
+    columns: tuple[str, ...]  # none, if they have no names
+    values: tuple[tuple[float | None, ...], ...]  # rows by columns
+    x_label: str
+    key_label: str
+
+
+Panel = Chart | Forest | Flow | HeatMap
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from .templates import template
 LEFT, RIGHT = 270, 570  # of the axis
 LINE = 21
 TOP = 30
+LOW, HIGH, GREY = (0, 114, 178), (230, 97, 0), "#9ca3af"
 
 
 def draw_forest(forest: Forest) -> str:
@@ -40,6 +41,7 @@ def _is_drawable(value: float, forest: Forest) -> bool:
 
 def _extent(forest: Forest, scale: Callable[[float], float]) -> tuple[float, float]:
     values = [forest.reference, *(value for row in forest.rows for value in (row.estimate, row.lower, row.upper))]
+    values += [dot.x for row in forest.rows for dot in row.dots]
     return span(scale(value) for value in values if value is not None and _is_drawable(value, forest))
 
 
@@ -52,7 +54,20 @@ def _row(row: Estimate, y: float, forest: Forest, place: Callable[[float], float
         "y": y,
         "x": place(row.estimate) if row.estimate is not None and _is_drawable(row.estimate, forest) else None,
         "bounds": [place(bound) for bound in (row.lower, row.upper) if has_bounds and bound is not None],
+        "swarms": _swarms(row, place),
     }
+
+
+def _swarms(row: Estimate, place: Callable[[float], float]) -> dict[str, list[tuple[float, float]]]:
+    """The dots by colour, so that each of a few shades is one path."""
+    swarms: dict[str, list[tuple[float, float]]] = {}
+    for dot in row.dots:
+        share = round((dot.shade or 0) * 8) / 8
+        mixed = "".join(f"{round(low + (high - low) * share):02x}" for low, high in zip(LOW, HIGH, strict=True))
+        swarms.setdefault(GREY if dot.shade is None else f"#{mixed}", []).append(
+            (place(dot.x), round(8 * dot.height, 1))
+        )
+    return swarms
 
 
 def _even_ticks(low: float, high: float) -> list[float]:

@@ -26,6 +26,10 @@ DIAGONAL = Series((0, 1), (0, 1), "dashed")
 def tables(_context: Context, results: Results) -> dict[str, Table]:
     if not results.validated:
         return {}
+    return {"curves": points_table(results.validated.curves, results)}
+
+
+def points_table(curves: pl.DataFrame, results: Results) -> Table:
     dataset = results.extracted.dataset
 
     def before(frame: pl.DataFrame, policy: Policy) -> pl.DataFrame:
@@ -33,8 +37,8 @@ def tables(_context: Context, results: Results) -> dict[str, Table]:
         frame = frame if len(dataset) > len(dataset.ids) else _merged(frame, policy)
         return _protect(_without_small_parts(with_part_rules(frame, results, policy), policy))
 
-    table = Table(
-        results.validated.curves,
+    return Table(
+        curves,
         labels=CURVE,
         counts=("patients", "events"),
         figures=("x", "y", "lower", "upper"),
@@ -44,7 +48,6 @@ def tables(_context: Context, results: Results) -> dict[str, Table]:
         before=before,
         after=_with_treat_all,
     )
-    return {"curves": table}
 
 
 def _without_small_parts(frame: pl.DataFrame, policy: Policy) -> pl.DataFrame:

@@ -7,13 +7,32 @@ from ....results import Results
 from ...blocks import Section
 from ...disclosure import Table
 from ...released import Released, Topic
-from . import compare, learning_curve, smr, subgroups, vary
+from . import (
+    associations,
+    compare,
+    contrast,
+    effect_score,
+    importance,
+    learning_curve,
+    shap,
+    smr,
+    subgroups,
+    trajectory,
+    vary,
+)
 
 KINDS = {
+    "associations": associations.KIND,
     "compare": compare.KIND,
+    "contrast": contrast.KIND,
+    "effect_score": effect_score.KIND,
+    "importance": importance.KIND,
     "learning_curve": learning_curve.KIND,
+    "shap": shap.KIND,
+    "shap_stability": shap.STABILITY,
     "smr": smr.KIND,
     "subgroups": subgroups.KIND,
+    "trajectory": trajectory.KIND,
     "vary": vary.KIND,
 }
 

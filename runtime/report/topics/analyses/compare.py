@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from .....compiler.plan import NamedAnalysis
 from ....results import Results
 from ... import wording
-from ...blocks import Block, Figure, Forest, Grid, Row
+from ...blocks import Block, Figure, Forest, Grid, Paragraph, Row
 from ...disclosure import Table
 from ...released import Released
 from ..measures import measure_of
@@ -38,7 +38,10 @@ def blocks(released: Released, named: NamedAnalysis) -> Iterator[Block]:
         reasons += [(record["note"], f"`{second}` − `{first}`")] if record["note"] else []
     caption = f"{measure.name}: paired differences, with 95% confidence intervals."
     headers = ["First model", "Second model", "First", "Second", "Difference", "p", "q"]
-    yield rows_used(released.plan, named, records[0])
+    trajectory = next((one for one in released.plan.analyses if one.node == named.node.options.get("of")), None)
+    if trajectory:
+        yield Paragraph(f"Each patient is judged by their highest running score in `{trajectory.title}`.")
+    yield rows_used(released.plan, trajectory or named, records[0])
     yield Grid(caption, headers, rows, f"{_NOTE} {wording.reasons(reasons)}", words=2)
     if any(record["estimate"] is not None for record in records):
         forest = Forest(measure.name, "Difference", tuple(estimates), reference=0)
