@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -14,12 +15,19 @@ Done = TypeVar("Done")
 
 Progress = Callable[[str, int, int], None]  # what is being done, tasks finished, tasks in all
 
+_SIDE_BY_SIDE = ContextVar("side_by_side", default=1)  # the tasks that may be running, this one among them
+
 
 @dataclass(frozen=True)
 class Context:
     plan: Plan
     jobs: int = 1
     progress: Progress = lambda _step, _done, _total: None
+
+    @property
+    def cores(self) -> int:
+        """How many threads the calling task may start: all of `jobs` if it has them to itself."""
+        return max(1, self.jobs // _SIDE_BY_SIDE.get())
 
     def random(self, *purpose: object) -> np.random.Generator:
         """A generator that depends on the study's seed and the purpose (plain data and nodes) alone."""
@@ -28,7 +36,8 @@ class Context:
     def map(self, step: str, work: Callable[[Task], Done], tasks: Sequence[Task]) -> Iterator[Done]:
         """The results of independent tasks, in order. Threads suffice, since kernels release the GIL."""
         self.progress(step, 0, len(tasks))
-        pool = ThreadPoolExecutor(self.jobs)
+        together = _SIDE_BY_SIDE.get() * min(self.jobs, len(tasks))
+        pool = ThreadPoolExecutor(self.jobs, initializer=_SIDE_BY_SIDE.set, initargs=(together,))
         try:
             for done, result in enumerate(pool.map(work, tasks), 1):
                 self.progress(step, done, len(tasks))

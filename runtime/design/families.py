@@ -86,7 +86,8 @@ def learn_family(variable: Variable, names: tuple[str, ...], sample: Sample) -> 
         )
     fills = tuple(_typical(variable.value, names, sample).tolist()) if sample.fills else None
     plain = _encoding(column, names, sample, fills=fills)
-    return plain.replace(scales=_scales(Coding(plain, column), sample)) if variable.basis == "scale" else plain
+    coding = Coding(plain, column, sample.missing == "keep")
+    return plain.replace(scales=_scales(coding, sample)) if variable.basis == "scale" else plain
 
 
 def learn_family_flags(value: Value, names: tuple[str, ...], sample: Sample) -> FamilyEncoding:
@@ -148,14 +149,18 @@ def _middles(members: Positions, values: Floats, copies: Floats, size: int) -> t
 
 
 def _scales(coding: Coding, sample: Sample) -> tuple[tuple[float, float], ...]:
-    total, means, squares = sample.copies.sum(), coding.base.copy(), np.zeros(len(coding.base))
+    """Of the values that are not missing."""
+    base, totals = np.nan_to_num(coding.base), np.where(np.isnan(coding.base), 0.0, sample.copies.sum())
+    means, squares = base.copy(), np.zeros(len(base))
     for batch in coding.entries(sample.rows):
-        copies, gaps = sample.copies[batch.places], batch.values - coding.base[batch.span][batch.members]
-        shift = batch.total(copies * gaps) / total
-        means[batch.span] += shift
-        rest = total - batch.total(copies)
-        squares[batch.span] += batch.total(copies * (gaps - shift[batch.members]) ** 2) + rest * shift**2
-    deviations = np.sqrt(squares / max(total - 1, 1))
+        rest = np.maximum(totals[batch.span] - batch.total(sample.copies[batch.places]), 0)
+        known = batch.where(~np.isnan(batch.values))
+        copies, gaps = sample.copies[known.places], known.values - base[known.span][known.members]
+        totals[known.span] = rest + known.total(copies)
+        shift = known.total(copies * gaps) / np.maximum(totals[known.span], 1)
+        means[known.span] += shift
+        squares[known.span] += known.total(copies * (gaps - shift[known.members]) ** 2) + rest * shift**2
+    deviations = np.sqrt(squares / np.maximum(totals - 1, 1))
     # A constant has no scale; the fit will name it as aliased.
     deviations[deviations <= 1e-12 * np.abs(means)] = 1.0
     return tuple(zip(means.tolist(), deviations.tolist(), strict=True))

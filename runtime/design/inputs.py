@@ -59,6 +59,21 @@ def inputs(design: Design, rows: Positions, sparse: bool) -> Inputs:
     return sparse_inputs(design, rows) if sparse else dense_inputs(design, rows)
 
 
+def batches(design: Design, rows: Positions, sparse: bool) -> Iterator[Inputs]:
+    """The inputs of a few rows at a time."""
+    size = _CHUNK if sparse else min(_CHUNK, max(1, _SMALL // design.width))
+    return (inputs(design, rows[start : start + size], sparse) for start in range(0, len(rows), size))
+
+
+def usual_values(design: Design) -> Dense:
+    """Per column of `sparse_inputs`: what a member with no event has there, and 0 for any other."""
+    usual = np.zeros(design.width, np.float32)
+    for block in design.blocks:
+        if block.family and len(block.variables) == 1 and _is_whole(design, block):
+            usual[block.span] = design.coding(block.family).base
+    return usual
+
+
 def dense_inputs(design: Design, rows: Positions) -> Dense:
     """Rows may come in any order, and more than once. A missing value that nothing fills is NaN."""
     dense = np.empty((len(rows), design.width), np.float32)

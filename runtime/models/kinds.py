@@ -10,9 +10,12 @@ from ...compiler.plan.saved import write_description
 from ..context import Context
 from ..dataset import Dataset
 from ..design.members import without_events
+from .bayes import NaiveBayes
+from .boosting import Boosted
 from .calibrating import CalibratedFit, CalibratedLearner
 from .choices import axes_of
 from .fitted import SavedFit, SavedLearner
+from .forests import IsolationForest, RandomForest
 from .grouping import GroupedFit, GroupedLearner
 from .imputing import ImputedFit, ImputingLearner
 from .interface import Fit, Learner
@@ -78,6 +81,10 @@ KINDS = {
     "cox": Kind(partial(LinearLearner, CoxResponse), LinearFit.load),
     "mlp": _library(Classifier),
     "lstm": _library(Classifier),
+    "xgboost": _library(Boosted),
+    "random_forest": _library(RandomForest),
+    "isolation_forest": _library(IsolationForest),
+    "naive_bayes": _library(NaiveBayes),
     "score": Kind(ScoreLearner, ScoreFit.load),
     "fitted": Kind(partial(SavedLearner, load), partial(SavedFit.load, load)),
     "recalibrate": _around(RecalibratedLearner, RecalibratedFit.load),

@@ -11,9 +11,9 @@ from ...compiler import refusal
 from ...compiler.plan import NamedModel, Record
 from ..dataset import Dataset, Floats, Mask
 from ..design import Design, Learned, Positions, Support, describe_columns, design_equation, design_notices
-from ..design.inputs import unseen_levels
+from ..design.inputs import dense_inputs, unseen_levels
 from ..notices import Notice
-from .interface import COEFFICIENTS, EQUATION, Prediction
+from .interface import COEFFICIENTS, EQUATION, Attributions, Prediction
 from .links import Hazards
 from .machines import Machine
 from .rows import Rows
@@ -95,6 +95,17 @@ class LibraryFit:
             score[places] = machine.scores(self._design, places)
         return score
 
+    def attributions(self, rows: Mask, written: NamedModel) -> Attributions:
+        columns, support = list(describe_columns(self._named(written)._design)), self._taught.support
+        order, asked, (places, _, _) = [column.place for column in columns], np.flatnonzero(rows), self._predicted(rows)
+        base, (contributions, values) = np.full(len(asked), np.nan), np.full((2, len(asked), len(order)), np.nan)
+        if len(places):
+            known = np.searchsorted(asked, places)
+            base[known], own = self._machines[0].contributions(self._design, places)
+            contributions[known], values[known] = own[:, order], dense_inputs(self._design, places)[:, order]
+        patients = np.array(support.patients)[order] if support else np.zeros(len(order), np.int64)
+        return Attributions(tuple(column.name for column in columns), patients, base, contributions, values)
+
     def _named(self, written: NamedModel) -> "LibraryFit":
         """Two names may stand for one model, with its terms in different orders."""
         if written is self._rows.written:
@@ -125,6 +136,7 @@ class LibraryFit:
     def notices(self, written: NamedModel) -> list[Notice]:
         fit, link = self._named(written), self._taught.link
         notices = [*fit._rows.notices(fit._design.chosen), *design_notices(fit._design)]
+        notices += self._machines[0].notices(fit._design)
         notices += link.notices(fit._design) if link else ()
         if written.node.options["unseen"] == "drop" and (dropped := self._predicted(self._rows.usable)[2]):
             notices.append(fit._rows.unpredicted(dropped))

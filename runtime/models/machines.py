@@ -1,20 +1,20 @@
 """What a kind of machine learning model supplies. `library.py` does the rest."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from ...compiler import refusal
 from ..context import Context
 from ..dataset import Dataset, Floats, Mask
 from ..design import Design, Positions
+from ..notices import Notice
 from .interface import Training
 from .solver import expit
-
-Shared = TypeVar("Shared")
 
 
 @dataclass(frozen=True)
@@ -48,6 +48,10 @@ class Lesson:
         """Positions in `rows`, each as often as it has copies."""
         return np.repeat(np.arange(len(self.rows)), np.rint(self.copies).astype(np.int64))
 
+    def censoring_weights(self, order: Positions) -> Floats | None:
+        """Of each copy, at some positions in `rows`; None if all are 1."""
+        return None if np.array_equal(self.weights, self.copies) else (self.weights / self.copies)[order]
+
 
 class Machine(ABC):
     """A fitted function of a design's columns. It is used from several threads, and holds no data set."""
@@ -55,8 +59,9 @@ class Machine(ABC):
     supervised: ClassVar[bool] = True
 
     @classmethod
-    def check(cls, design: Design, rows: Positions) -> None:  # noqa: B027 (most kinds have nothing to refuse)
+    def check(cls, design: Design, rows: Positions) -> None:
         """Refuses what it can without a fit."""
+        return None
 
     @classmethod
     @abstractmethod
@@ -82,6 +87,16 @@ class Machine(ABC):
     def training_scores(self, lesson: Lesson) -> Floats:
         """Asked for once, straight after the fit, and only for a baseline hazard."""
         return self.scores(lesson.design, lesson.rows)
+
+    def contributions(self, design: Design, rows: Positions) -> tuple[Floats, Floats]:
+        """Exact SHAP values of one row or more: each row's base, and rows by columns."""
+        raise refusal(
+            f"the model `{design.predictors.written.name}` is of a kind that has no exact SHAP values",
+            "explain it with `importance`, `contrast` or `effect_score`",
+        )
+
+    def notices(self, design: Design) -> Iterator[Notice]:
+        return iter(())
 
     def tables(self) -> dict[str, tuple[str, Floats]]:
         """By the name of each table of `Fit.details`: the name of its figure, and that figure for each column."""

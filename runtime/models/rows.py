@@ -145,18 +145,13 @@ class Rows:
         dropped = self._known | (self._incomplete is None)
         dropped[rows := self.with_members(chosen, np.flatnonzero(self.usable))] = False
         yield from counted("The model `{model}` leaves out {rows} rows that have a missing value.", names, dropped)
+        fate = "taken as they are." if self._missing == "keep" else "coded as its equation says."
         for value in self.predictors.values:
             missing = self.predictors[value].missing[rows]
-            text = (
-                "In the model `{model}`, `{variable}` is missing in {rows} rows, which are coded as its equation says."
-            )
+            text = "In the model `{model}`, `{variable}` is missing in {rows} rows, which are " + fate
             yield from self._filled(text, value, missing, 1)
         for value, members in chosen.items():
-            text = (
-                "In the model `{model}`, members of `{variable}` are missing in {rows} rows, and "
-                "are coded as its equation "
-                "says."
-            )
+            text = "In the model `{model}`, members of `{variable}` are missing in {rows} rows, and are " + fate
             yield from self._filled(text, value, self._missing_members(value, members, rows), len(members))
 
     def _filled(self, text: str, value: Value, missing: Mask | Positions, each: int) -> Iterator[Notice]:
