@@ -4,8 +4,9 @@ import textwrap
 from collections.abc import Iterable
 from typing import Any
 
-from .blocks import Chart, Flow, Forest, Panel
+from .blocks import Chart, Flow, Forest, HeatMap, Panel
 from .forest import draw_forest
+from .heat_map import draw_heat_map
 from .templates import printable, template
 
 LINE = 18
@@ -18,6 +19,7 @@ def draw_panels(panels: Iterable[Panel]) -> dict[Panel, str]:
     distinct = list(dict.fromkeys(panels))
     drawn: dict[Panel, str] = {panel: _flow(panel) for panel in distinct if isinstance(panel, Flow)}
     drawn |= {panel: draw_forest(panel) for panel in distinct if isinstance(panel, Forest)}
+    drawn |= {panel: draw_heat_map(panel) for panel in distinct if isinstance(panel, HeatMap)}
     if charts := [panel for panel in distinct if isinstance(panel, Chart)]:
         from .plots import draw
 

@@ -90,6 +90,8 @@ def _plot(axes: Axes, series: Series) -> Artist:
     colour = GREY if place is None else PALETTE[place % len(PALETTE)]
     if series.mark == "area":
         return axes.fill_between(series.x, series.y, color=colour, alpha=0.3, linewidth=0)
+    if series.mark == "scatter":
+        return axes.plot(series.x, series.y, "o", color=colour, markersize=3, markeredgewidth=0, alpha=0.35)[0]
     if series.mark == "points":
         if series.lower:
             axes.vlines(series.x, series.lower, series.upper, color=colour, linewidth=1)
