@@ -59,7 +59,10 @@ class Boosted(Machine):
         return fitted
 
     def scores(self, design: Design, rows: Positions) -> Floats:
-        margins = [self._booster.inplace_predict(x, predict_type="margin") for x in batches(design, rows, self._sparse)]
+        from scipy.sparse import csr_matrix  # XGBoost predicts from no other compressed type
+
+        each = (csr_matrix(x) if self._sparse else x for x in batches(design, rows, self._sparse))
+        margins = [self._booster.inplace_predict(x, predict_type="margin") for x in each]
         return _finite(design, np.concatenate(margins, dtype=float))
 
     def contributions(self, design: Design, rows: Positions) -> tuple[Floats, Floats]:
