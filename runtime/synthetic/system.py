@@ -9,7 +9,7 @@ import polars as pl
 
 from ...compiler import refusal
 from ..dataset import Integers
-from . import general_care, mental_health, mortality
+from . import crises, general_care, mental_health, mortality, psychosis
 from .catalogue import BOROUGHS, ETHNICITIES
 from .draws import CLOSES, stream, texts
 from .people import NEVER, People, draw_people, ethnicities
@@ -85,7 +85,9 @@ def _block(patients: int, seed: int) -> Makers:
         "admissions": table(general_care.admissions, "admitted", "discharged"),
         "referrals": table(mental_health.referrals, "opened", "closed"),
         "assessments": table(mental_health.assessments),
-        "crises": table(mental_health.crises),
+        "appointments": table(mental_health.appointments),
+        "crises": table(crises.crises),
+        "psychiatric_register": table(psychosis.register),
         "death_certificates": lambda: _recorded(mortality.certificates(people, death), death).rename({"day": "date"}),
     }
 
