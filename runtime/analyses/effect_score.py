@@ -8,7 +8,7 @@ from scipy.special import expit, logit
 
 from ...compiler import refusal
 from ...compiler.plan import NamedAnalysis, Type, ordered_levels
-from ..dataset import Floats, Mask, Texts
+from ..dataset import Floats, Integers, Mask, Texts
 from ..extraction.functions import spelt
 from ..extraction.vectors import Vector, ordinal, take
 from ..models.interface import Prediction
@@ -158,7 +158,8 @@ class _Scorer:
         values = []
         for code in np.unique(codes):
             support = min(count for count in (patients[code], learned[code], at_reference) if count)
-            rarest = one.patients if one.value.type is Type.FLAG else min(patients[code] + learned[code], at_reference)
+            rarest = min(max(patients[code], learned[code]), at_reference)
+            rarest = one.patients if one.value.type is Type.FLAG else rarest
             mean = effects[known][codes == code].mean()
             values.append({"value": texts.levels[code], "estimate": mean, "support": support, "rarest": rarest})
         others = [row for row in values if row["value"] != level]
@@ -176,11 +177,12 @@ class _Scorer:
             return {}
         edges = np.unique(np.quantile(x[known], np.arange(1, BANDS) / BANDS, method="inverted_cdf"))
         band, bands = np.searchsorted(edges, x), []
+        training = self._training & ~np.isnan(column)
+        learned = _resting_on(column[training], self._whole.patient[training])
         for rows in (known & (band == number) for number in np.unique(band[known])):
             means = {"value": x[rows].mean(), "estimate": effects[rows].mean()}
-            # If nearly all of a band share a value, its mean tells of the few who do not.
-            counts = [len(np.unique(patient[own])) for own in (rows, rows & (x != np.median(x[rows])))]
-            bands.append(means | {"reference": reference, "support": min(count for count in counts if count)})
+            support = min(learned, _resting_on(x[rows], patient[rows]))
+            bands.append(means | {"reference": reference, "support": support})
         shown = self._sample[known[self._sample]]
         points = (
             zip(shown, x[shown], effects[shown], lowess(x[shown], effects[shown]), strict=True) if len(shown) else ()
@@ -189,3 +191,8 @@ class _Scorer:
             "bands": bands,
             "rows": [dict(zip(("row", "value", "estimate", "smooth"), p, strict=True)) for p in points],
         }
+
+
+def _resting_on(x: Floats, patient: Integers) -> int:
+    """If nearly all patients share a value, a mean or a slope tells of the few who do not."""
+    return len(np.unique(patient[x != np.median(x)])) or len(np.unique(patient))
