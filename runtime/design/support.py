@@ -41,6 +41,10 @@ def count_support(design: Design, rows: Positions) -> Support:
 
 def _off_usual(x: Floats) -> tuple[Mask, bool]:
     """The rows off a number's usual value (all, if it has none), and whether it has only two values to compare."""
+    if not (known := ~np.isnan(x)).all():
+        off, compared = _off_usual(x[known]) if known.any() else (known[:0], True)
+        known[known] = off
+        return known, compared
     low, high = x.min(), x.max()
     compared = bool(((x == low) | (x == high)).all())
     off = x != (low if compared else np.partition(x, len(x) // 2)[len(x) // 2])

@@ -40,11 +40,9 @@ class LinearLearner:
 
     def _prepared(self, response: Response, training: Training) -> tuple[Likelihood, Sample, Design]:
         copies = np.asarray(training.copies, float)
-        rows = response.order.compress((copies > 0)[response.order])
-        self._check_any(rows)
+        rows = self._rows.some(response.order.compress((copies > 0)[response.order]))
         chosen = choose_members(Sample(self._rows.predictors, rows, copies[rows]))
-        rows = self._rows.with_members(chosen, rows)
-        self._check_any(rows)
+        rows = self._rows.some(self._rows.with_members(chosen, rows))
         sample = Sample(self._rows.predictors, rows, copies[rows])
         design = learn_design(sample, response.intercept, chosen)
         rows, likelihood = response.likelihood(design, rows, training)
@@ -126,13 +124,6 @@ class LinearLearner:
         robust = bool(np.bincount(patients).max() > 1) or not np.array_equal(likelihood.weights, copies)
         covariance = solution.sandwich(patients) if robust else solution.covariance
         return tuple(np.sqrt(np.where(solution.estimable, covariance.diagonal(), 0)).tolist()), robust
-
-    def _check_any(self, rows: Positions) -> None:
-        if not len(rows):
-            raise refusal(
-                f"the model `{self._name}` has no rows to learn from",
-                "check which rows the validation plans hold out, and which `missing` and `incomplete` leave out",
-            )
 
     def _check_size(self, design: Design, rows: int) -> None:
         if design.width > min(rows, _MOST_COLUMNS) and not shrinks(self._penalty):

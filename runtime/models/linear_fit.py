@@ -29,7 +29,7 @@ from .interface import COEFFICIENTS, EQUATION, Attributions, Prediction
 from .links import Hazards, Odds
 from .penalties import Shrinkage
 from .proportionality import Proportionality
-from .rows import Rows, counted
+from .rows import Rows
 
 _FILE = "model.json"
 _Z = NormalDist().inv_cdf(0.975)
@@ -115,14 +115,7 @@ class LinearFit:
         combined, unseen = self._design.combine(self._coefficients, places)
         strata = self._strata(places, len(rows), unseen)
         if unseen and self._unseen == "stop" and self._estimates.support is not None:
-            names = ", ".join(sorted(f"`{self._rows.predictors.names[factor]}`" for factor in unseen))
-            raise refusal(
-                f"the model `{self._rows.written.name}` must predict rows with a level of {names} that its training "
-                "rows never had (an unseen level)",
-                'give them the training rows\' mean coding: unseen = "average"',
-                'or leave them out: unseen = "drop"',
-                "or pool rare and new levels: factor(x, min_count = 20)",
-            )
+            raise self._rows.unseen(unseen)
         score = np.full(len(rows), np.nan)
         score[places] = combined
         novel = places[np.logical_or.reduce(list(unseen.values()))] if unseen else places[:0]
@@ -251,5 +244,5 @@ class LinearFit:
         if self._unseen == "drop":
             usable = np.zeros_like(self._rows.usable)
             usable[self._rows.with_members(self._design.chosen, np.flatnonzero(self._rows.usable))] = True
-            text = "The model `{model}` makes no prediction for {rows} rows with a level that training never saw."
-            yield from counted(text, names, np.isnan(self.predict(usable).score) & usable)
+            if dropped := self.predict(usable).dropped:
+                yield self._rows.unpredicted(dropped)

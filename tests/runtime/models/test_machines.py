@@ -53,7 +53,8 @@ def mixed(rows=None, sparse=True):
     members = {f"m{k}": (random.random(N) < 0.05 + 0.1 * y * (k < 3))[rows] for k in range(12)}
     cohort = Cohort(Flags(y[rows]), a=held["a"][rows], g=random.choice(["x", "y", "z"], N)[rows])
     codes = cohort.family("codes", family(members, 0.0, sparse))
-    return cohort, ("a", "g", codes, ("a", "g"), (codes, "g"))
+    a, g = cohort.variable("a"), cohort.variable("g")
+    return cohort, (a, g, codes, (a, g), (codes, g))
 
 
 @pytest.fixture(params=[False, True], ids=["dense", "compressed"])
