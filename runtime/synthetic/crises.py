@@ -17,10 +17,10 @@ from .people import NEVER, People
 
 CRISIS_RATIOS = {
     "recent_crisis": 3.0,  # one began in the past RECENT_CRISIS weeks
-    "missed_appointment": 4.0,  # in the past RECENT_MISS weeks
-    "self_harm": 1.6,  # per point of the latest score; before any assessment, as if it were 1
+    "missed_appointment": 5.0,  # in the past RECENT_MISS weeks
+    "self_harm": 2.2,  # per point of the latest score; before any assessment, as if it were 1
 }
-RECENT_CRISIS, RECENT_MISS = 8, 4
+RECENT_CRISIS, RECENT_MISS = 8, 12
 FIRST_SUNDAY = OPENS + (3 - OPENS) % 7  # day 3 was a Sunday
 WEEKS = (CLOSES - FIRST_SUNDAY) // 7 + 1
 KINDS = {"crisis line": 0.4, "emergency department": 0.27, "home treatment": 0.2, "admission": 0.08, "police": 0.05}
@@ -45,7 +45,7 @@ def _onsets(random: np.random.Generator, people: People) -> tuple[Integers, Inte
     scored = mental_health.assessments(people).filter(item="self-harm").rename({"score": "value"})
     news = zip(*(_by_week(table, prone) for table in (diagnosed, missed, scored)), strict=True)
 
-    proneness = random.gamma(3, 1 / 3, len(prone)) * 7 / DAYS_PER_YEAR
+    proneness = random.gamma(4, 0.7 / 4, len(prone)) * 7 / DAYS_PER_YEAR
     usual, harm = np.zeros(len(prone)), np.ones(len(prone))
     last_crisis, last_miss = np.full((2, len(prone)), -WEEKS, dtype=np.int16)
     # A crisis comes when the hazard that has built up passes an exponential draw.
