@@ -42,6 +42,8 @@ _CLAUSES = {
     "top": "showing the leading {option}",
     "shap_stability.fraction": "each to {option.percent} of the patients",
     "trajectory.specificity": "with cut-offs for a specificity of {option}",
+    "max_features": "drawing {amount} of the columns at a time",
+    "max_samples": "drawing {amount} of the rows for each tree",
 }
 # Settings, which are listed together after one "with".
 _SETTINGS = {
@@ -137,7 +139,8 @@ def _clause(step: Step, name: str, english: English) -> str:
         return template.format(rows=_rows(option, english))
     words = option_words(option, english)
     patients = words if isinstance(option, Node) else f"{words} patients"
-    return template.format(option=words, patients=patients, units=f"{english.unit}s")
+    amount = percent(option) if isinstance(option, float) else words
+    return template.format(option=words, amount=amount, patients=patients, units=f"{english.unit}s")
 
 
 def _rows(flag: Value, english: English) -> str:

@@ -90,7 +90,7 @@ def searching(model: Model, english: English) -> str:
     if not is_tuned(model):
         return ""
     metric = _METRICS[model.options.get("metric") or "deviance"]
-    groups = "; ".join(listing(sorted(map(english.describe, group))) for group in model.options.get("select") or ())
+    groups = "; ".join(" + ".join(sorted(map(english.describe, group))) for group in model.options.get("select") or ())
     trials = counted(model.options.get("trials") or DEFAULT_TRIALS, "trial")
     return f"tuned for {metric} in at most {trials}" + (
         groups and f", which may leave out any of these groups: {groups}"

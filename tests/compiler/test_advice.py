@@ -45,3 +45,12 @@ def test_likely_slips_are_warned_of(body, words):
 )
 def test_sound_studies_are_not(body):
     assert warnings(body) == []
+
+
+@pytest.mark.parametrize(("models", "warned"), [("", True), (", models = [line]", False)])
+def test_a_bootstrapped_forest_is_warned_of(models, warned):
+    found = warnings(
+        "outcomes { y = smoker } models { wood = random_forest(y ~ bmi)  line = logistic(y ~ bmi) }"
+        f"validation {{ again = bootstrap(50{models}) }}"
+    )
+    assert any("optimism of a forest or boosted model: `wood`" in warning for warning in found) == warned

@@ -13,6 +13,7 @@ from .fitting import conventions, penalties_of
 from .variables import heading, stem
 
 _TREES = ("xgboost", "random_forest")
+_FLEXIBLE = (*_TREES, "isolation_forest", "mlp", "lstm")
 _FILLED = "a missing predictor is replaced by the median or the most frequent category of the training data"
 _AS_SAVED = "is treated as it was in the study that fitted the model"
 _MISSING = {
@@ -84,6 +85,8 @@ def predictor_coding(english: English) -> Passage | None:
         for node, (named, models) in uses.items()
     )
     sentences = ["The table shows how each predictor enters the models."]
+    if flexible := [f"`{model.name}`" for model in english.plan.models if model.node.kind in _FLEXIBLE]:
+        sentences.append(f"In {listing(flexible)}, a linear term is one column, whose effect may take any shape.")
     if any(variable.value.type is Type.TEXT for variable in uses):
         unseen = _by_option(english, "unseen", _UNSEEN)
         sentences += [f"For {models}, a category that the training data lack {meaning}." for models, meaning in unseen]

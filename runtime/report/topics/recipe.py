@@ -32,8 +32,8 @@ _INCIDENCE = (
     "risk by time t = sum over u ≤ t of a(u) × product over v < u of (1 − a(v) − b(v))"
 )
 _NO_EQUATION = (
-    "This model has no equation that can be printed. The full model is saved as data under `models/`, from which "
-    "another study can use it with `fitted(...)`. Its settings are in the Methods."
+    "This model has no equation that can be printed. The full model is saved as data in `private/models/`, where "
+    "another study can read it with `fitted(...)`. Its settings are in the Methods."
 )
 _FORMS = {"logistic": _ODDS, "logit": _ODDS, "cox": _HAZARDS, "cloglog": _HAZARDS}
 

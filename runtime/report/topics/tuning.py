@@ -61,11 +61,11 @@ def _tried(values: pl.Series) -> str:
 def _chart(model: NamedModel, trials: pl.DataFrame) -> Chart:
     each = trials.drop_nulls("score").unique("trial", maintain_order=True)
     best, last = each.filter("chosen"), max(trials["trial"])
-    series = (
-        Series(tuple(each["trial"]), tuple(each["score"]), "points"),
-        Series(tuple(best["trial"]), tuple(best["score"]), "points", 0, "Chosen"),
-    )
     low, high = span(each["score"])
+    series = (
+        Series(tuple(each["trial"]), tuple(each["score"]), "points", 0),
+        Series(tuple(best["trial"]) * 2, (low, high), "dashed", label="Chosen"),
+    )
     ticks = tuple((float(trial), str(trial)) for trial in range(1, last + 1, last // 8 + 1))
     extent = (low, high + (high - low) / 8)
     return Chart(

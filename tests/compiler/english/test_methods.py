@@ -14,6 +14,7 @@ from prespec.compiler.tripod import ITEMS, PROSE_KEYS
 STUDY = Path(__file__).with_name("heart.study")
 TIMELINES = STUDY.with_name("timelines.study")
 MODELS = STUDY.with_name("models.study")
+LEARNING = STUDY.with_name("learning.study")
 
 
 def as_text(passages):
@@ -34,7 +35,7 @@ def test_a_study_without_dates_does_not_claim_to_give_them():
     assert not any("5b" in passage.items for passage in methods(plan))
 
 
-@pytest.mark.parametrize("study", [STUDY, TIMELINES, MODELS], ids=lambda study: study.stem)
+@pytest.mark.parametrize("study", [STUDY, TIMELINES, MODELS, LEARNING], ids=lambda study: study.stem)
 def test_methods_are_as_recorded(study):
     assert as_text(methods(compile_study(study))) == study.with_suffix(".txt").read_text("utf-8")
 
@@ -126,5 +127,5 @@ def test_a_definition_that_opens_with_a_bracket_has_its_capital(tmp_path):
 
 
 if __name__ == "__main__":
-    for path in (STUDY, TIMELINES, MODELS):
+    for path in (STUDY, TIMELINES, MODELS, LEARNING):
         path.with_suffix(".txt").write_text(as_text(methods(compile_study(path))), "utf-8")
