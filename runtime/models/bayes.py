@@ -20,7 +20,7 @@ _PATIENTS = 32_768  # in a batch
 _SMOOTHING = 1e-9  # of the largest variance, added to each, as in scikit-learn
 _PRESENCE = (
     "The model `{model}` sees only whether `{term}` is present (not 0; for a family, not its usual value), and not its "
-    'size. To use that, band it with `cut`, or write kind = "gaussian".'
+    'size. To use that, band it with `case`, or write kind = "gaussian".'
 )
 
 
