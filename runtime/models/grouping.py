@@ -151,8 +151,9 @@ class GroupedFit:
         if not isinstance(self.written.node.outcome, TimeOutcome):
             return found
         own = fit.predict(rows)
-        if getattr(self.written.node.outcome, "competing", None) and own.risks is not None:
-            raise no_attributions(self.written, "with `by` and competing events, its score is not a sum")
+        model = self.written.node
+        if (getattr(model.outcome, "competing", None) or model.options.get("calibrate")) and own.risks is not None:
+            raise no_attributions(self.written, "with `by`, and competing events or `calibrate`, its score is no sum")
         return replace(found, base=found.base + (self._comparable(own).score - own.score)[rows])
 
     def coefficients(self, written: NamedModel) -> pl.DataFrame:

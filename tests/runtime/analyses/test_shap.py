@@ -108,6 +108,12 @@ def test_true_drivers_are_stable_whatever_the_jobs():
     assert similarity["x"] == pytest.approx(1, abs=0.02) and similarity["idle"] < 0.9
 
 
+def test_tuned_trees_are_explained_and_refitted():
+    model = 'xgboost(ill ~ x + idle + kind, n_estimators = 10, max_depth = tune([1, 2]), calibrate = "isotonic")'
+    done = run(compiled(model, "found = shap(model)  steady = shap_stability(model, samples = 2)"), data())
+    assert done.found.feature[0] == "x" and done.steady.similarity.min() > 0.8
+
+
 @pytest.mark.parametrize(
     "model", ["mlp(ill ~ x)", "isolation_forest(ill ~ x)", "random_forest(ill ~ x + z, reduce = pca(1))"]
 )

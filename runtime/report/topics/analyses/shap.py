@@ -50,8 +50,8 @@ def blocks(released: Released, named: NamedAnalysis) -> Iterator[Block]:
         if points is not None:
             swarms = _swarms(points.filter(model=name), top["feature"].to_list())
             caption = (
-                f"Summary plot of `{title}`, with a dot for each of up to 500 rows. Blue is a low value of the "
-                "feature and orange a high one; grey is missing, or not one number."
+                f"Summary plot of `{title}`, with a dot for each of {len(swarms[0].dots):,} rows. Blue is a low "
+                "value of the feature and orange a high one; grey is missing, or not one number."
             )
             yield Figure(f"analysis-{named.name}-{name}-summary", caption, [Forest(title, "SHAP value", swarms, 0)])
     if released.policy.hides:
