@@ -89,7 +89,7 @@ def _term_of(written: tuple[Any, ...]) -> Term:
 def chosen(written: NamedModel, point: Point) -> NamedModel:
     """The model with these values in place of `tune(...)`, and without the groups that are switched off."""
     model = written.node
-    groups = model.options.get("select") or ()
+    groups: tuple[tuple[Term, ...], ...] = model.options.get("select") or ()
     off = {term for n, group in enumerate(groups) if point[_switch(n)] for term in group}
     options = _options_at(model, point) | {"select": None, "trials": None, "metric": None}
     node = model.replace(options=options, terms=tuple(term for term in model.terms if term not in off))

@@ -93,7 +93,7 @@ class _Dealer:
         parts = folds.split(random, np.arange(size), self.strata[picks], shares)
         labels = _labels(self.within.train, np.zeros(len(rows), np.int64))
         drawn = np.array([np.bincount(rows[picks[parts == n]], minlength=len(labels)) for n in range(len(shares))])
-        return Split(labels, key=key, ends=self.within.ends, name=f"repeat {repeat + 1}", drawn=drawn)
+        return Split(labels, key=key, ends=self.within.ends, name=f"repeat {repeat + 1}", drawn=drawn.astype(float))
 
 
 def _strata(dataset: Dataset, within: Split, groups: Integers) -> Integers:

@@ -26,7 +26,7 @@ class Split:
     ends: Floats | None = None  # per row, the time at which the next part starts, or infinity
     name: str = ""  # for messages, such as "fold 3"
     # Parts by rows: how often a row was drawn into each, where it may be in several. `labels` then gives no part.
-    drawn: Integers | None = None
+    drawn: Floats | None = None
 
     @property
     def train(self) -> Mask:
@@ -49,7 +49,7 @@ class Split:
         return {"train": self.train} | {name: rows for name, (label, rows) in others.items() if label != NOWHERE}
 
     @property
-    def copies(self) -> dict[str, Mask | Integers]:
+    def copies(self) -> dict[str, Floats | Mask]:
         """How often each row is in each of its parts."""
         labels = {"train": TRAIN, "tune": TUNE, "test": TEST}
         return {name: rows if self.drawn is None else self.drawn[labels[name]] for name, rows in self.parts.items()}

@@ -76,7 +76,7 @@ class Subject:
             known = sample_of(self.outcome, self.dataset.patient, scored, errors)
         return Evaluation(known, Predicted.of(prediction, known, self.horizons))
 
-    def evaluate_among(self, prediction: Prediction, copies: Mask | Integers) -> Evaluation:
+    def evaluate_among(self, prediction: Prediction, copies: Floats | Mask) -> Evaluation:
         sample = sample_of(self.outcome, self.dataset.patient, copies * ~np.isnan(prediction.score))
         return Evaluation(sample, Predicted.of(prediction, sample, self.horizons))
 
