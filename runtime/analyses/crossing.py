@@ -33,7 +33,7 @@ class _Search:
     def every(self, size: int) -> Floats:
         """How far each set of this size moves each waiting row towards the threshold."""
         rows, places = self.waiting, np.arange(len(self._flags))
-        part, sets = self._explained.among(rows), list(combinations(places, size))
+        part, sets = self._explained.among(rows), list(combinations(range(len(places)), size))
 
         def changed(chosen: tuple[int, ...]) -> Mask:
             return np.isin(places, chosen)[:, None] & ~np.isnan(self.own[:, rows])

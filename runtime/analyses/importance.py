@@ -58,7 +58,7 @@ def _of_model(study: Study, named: NamedAnalysis, explained: Explained) -> Analy
         note = f"some folds are left out, in which {note}"
 
     def shuffled(one: Input) -> tuple[dict[str, object], int]:
-        row = {**explained.labels, "feature": one.name, "metric": metric, "note": note}
+        row: dict[str, object] = {**explained.labels, "feature": one.name, "metric": metric, "note": note}
         if not folds:
             return row, 0
         random = study.context.random("importance", one.value)

@@ -26,7 +26,8 @@ def tables(results: Results, named: NamedAnalysis) -> dict[str, Table]:
 
 
 def _common(terms: pl.DataFrame, policy: Policy) -> pl.DataFrame:
-    return terms.filter(pl.col("patients") > policy.limit)
+    """Rounded, since exact shares of 1 would give away what is left out."""
+    return terms.filter(pl.col("patients") > policy.limit).with_columns(pl.col("importance").round_sig_figs(2))
 
 
 def blocks(released: Released, named: NamedAnalysis) -> Iterator[Block]:
@@ -44,7 +45,7 @@ def blocks(released: Released, named: NamedAnalysis) -> Iterator[Block]:
             f"confidence interval. Features that repeat each other share their importance.{cut_short(losses)} {reasons}"
         )
         yield rows_used(released.plan, named, first)
-        yield Figure(name, caption, [Forest(model.title, f"Loss of {measure}", tuple(map(_loss, shown.to_dicts())), 0)])
+        yield Figure(name, caption, [Forest(model.title, f"{measure}: loss", tuple(map(_loss, shown.to_dicts())), 0)])
         if (own := of_model(released, f"{named.name}_own", model)) is not None:
             records = largest(own, "importance").rename({"importance": "estimate"}).to_dicts()
             forest = Forest(model.title, "The fit's own importance", tuple(point(r["term"], r, 3) for r in records), 0)
