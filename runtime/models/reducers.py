@@ -50,7 +50,8 @@ class Principal(Trained):
         return cls(scales, [np.pad(axes, ((0, 0), (0, count - axes.shape[1])))])
 
     def scores(self, design: Design, rows: Positions) -> Floats:
-        return in_chunks(lambda chunk: self.scales.inputs(design, chunk) @ self.weights[0], rows, design.width)
+        axes: Floats = self.weights[0]
+        return in_chunks(lambda chunk: np.dot(self.scales.inputs(design, chunk), axes), rows, design.width)
 
 
 def _axes(columns: Dense, shares: Floats) -> tuple[Floats, Floats]:

@@ -151,10 +151,10 @@ def test_pca_refuses_more_components_than_columns():
         fit(data, data.model("a", reduce=PCA2))
 
 
-def test_an_autoencoder_keeps_the_signal_unless_l1_silences_it():
+def test_an_autoencoder_keeps_the_signal_that_pca_does_unless_l1_silences_it():
     data = correlated()
     free, silenced = (fit(data, data.model(*"abcd", reduce=autoencoder(l1=l1)), TRAIN) for l1 in (0.0, 10.0))
-    assert auc(data, free) > 0.8
+    assert auc(data, free) == pytest.approx(auc(data, fit(data, data.model(*"abcd", reduce=PCA2), TRAIN)), abs=0.01)
     spreads = [own.reduction.machine_scores(np.arange(N)).std() for own in (free, silenced)]
     assert spreads[1] < spreads[0] / 10
 
