@@ -13,7 +13,7 @@ Losses = Callable[[Sequence[Point]], list[float | None]]  # None: the trial fail
 
 _RANDOM_START = 10  # the most trials before the search is guided
 _AT_ONCE = 2  # guided trials, so that two cores have work. It is fixed, since it changes which points are tried
-_REDRAWS = 10  # for each trial, of points that were tried already
+_REDRAWS = 200  # for each trial, of points that were tried already
 
 
 def grid(axes: list[Axis], most: int) -> list[Point] | None:
@@ -35,12 +35,14 @@ def grid(axes: list[Axis], most: int) -> list[Point] | None:
 
 
 def parzen(axes: list[Axis], trials: int, seed: int, losses: Losses) -> list[tuple[Point, float | None]]:
-    """No point is tried twice, so a search that keeps returning to a few ends early."""
+    """No point is tried twice: where the search returns to one, another is drawn at random."""
     import optuna
 
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     start = min(_RANDOM_START, (trials + 1) // 2)
-    study = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=seed, n_startup_trials=start))
+    guided = optuna.samplers.TPESampler(seed=seed, n_startup_trials=start)
+    blind = optuna.samplers.RandomSampler(seed + 1)
+    study = optuna.create_study(sampler=guided)
     tried: list[tuple[Point, float | None]] = []
     while wanted := min(_AT_ONCE if tried else start, trials - len(tried)):
         asked: list[tuple[optuna.Trial, Point]] = []
@@ -48,7 +50,9 @@ def parzen(axes: list[Axis], trials: int, seed: int, losses: Losses) -> list[tup
             point = _suggested(trial := study.ask(), axes)
             if point in [*(own for own, _ in tried), *(own for _, own in asked)]:
                 study.tell(trial, state=optuna.trial.TrialState.FAIL)  # which the sampler ignores
+                study.sampler = blind
                 continue
+            study.sampler = guided
             asked.append((trial, point))
             if len(asked) == wanted:
                 break

@@ -81,7 +81,7 @@ class TunedLearner:
             points = [point for point in points if self._has_terms(point)]
             tried = list(zip(points, losses(points), strict=True))
         else:
-            seed = int(self._context.random("tuning", *training.key).integers(2**32))
+            seed = int(self._context.random("tuning", *training.key).integers(2**31))
             tried = parzen(self._axes, self._trials, seed, losses)
         if not (ranked := [(loss, place) for place, (_, loss) in enumerate(tried) if loss is not None]):
             fault = faults[0].diagnostics[0]

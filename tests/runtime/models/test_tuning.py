@@ -142,6 +142,12 @@ def test_a_grid_is_used_only_if_it_fits_and_the_parzen_search_closes_in():
     assert len(tried) == 40 and np.median([loss for _, loss in tried[20:]]) < 12
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_a_small_space_gets_every_trial_at_a_new_point(seed):
+    tried = parzen([Axis("a", 2, 8)], 6, seed, lambda points: [point["a"] for point in points])
+    assert len({point["a"] for point, _ in tried}) == len(tried) == 6
+
+
 @pytest.mark.parametrize(
     ("formula", "message"),
     [
