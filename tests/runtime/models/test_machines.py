@@ -236,3 +236,23 @@ def test_tree_shap_is_the_shapley_value():
     base, shap = Trees(np.array([0]), nodes, tree.threshold.copy(), value, cover).shap(x[:5])
     assert base == pytest.approx(mean(x[0], ()))
     assert shap == pytest.approx(np.array([[shapley(row, column) for column in range(4)] for row in x[:5]]), abs=1e-12)
+
+
+def test_a_shared_matrix_changes_no_number():
+    (held, _), random = columns(), np.random.default_rng(3)
+    cohort = Cohort(Times(random.integers(0, 9, N) / 1, np.int8(random.random(N) < 0.5), None, (4.0,), False), **held)
+    own = bound(cohort, model(cohort, "xgboost", *"abc", n_estimators=5, subsample=0.5, colsample_bylevel=0.7))
+    first, second = (own.fit(Training(np.ones(N))).predict(cohort.everyone).risks for _ in range(2))
+    assert np.array_equal(first, second)
+
+
+def test_unknown_outcomes_are_left_out_and_the_others_weighted():
+    # A quarter are lost on day 5, and some events come before that.
+    (held, y), place = columns(), np.arange(N)
+    settled = np.where(place % 4 == 0, 5.0, np.where((y == 1) & (place % 2 == 1), 1.0, 10.0))
+    cohort, known = Cohort(Flags(np.where(settled == 5, np.nan, y), "weight", settled), **held), settled != 5
+    weights = np.where(settled > 5, (settled >= 5).sum() / (settled > 5).sum(), 1.0)
+    x = in_design_order(cohort, "abc")
+    theirs = xgboost.XGBClassifier(n_estimators=5, n_jobs=1).fit(x[known], y[known], sample_weight=weights[known])
+    ours = fitted(cohort, model(cohort, "xgboost", *"abc", n_estimators=5)).predict(cohort.everyone)
+    assert ours.risks[0] == pytest.approx(theirs.predict_proba(x)[:, 1], abs=1e-6)
