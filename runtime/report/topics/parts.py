@@ -20,6 +20,7 @@ class Standing(NamedTuple):
 
 _NEW = Standing("Held out", 7, "measured on rows that the model was not fitted to")
 _UNFITTED = Standing("Evaluation", 3, "measured on the development rows, to which this study did not fit the model")
+_COPIED = Standing("Oversampled split", 1, "measured on copies of the rows that it was fitted to, so it is optimistic")
 # By the part and its kind of plan, or by the part alone.
 _STANDINGS = {
     "train": Standing("Apparent", 0, "measured on the rows that the model was fitted to, so it is optimistic"),
@@ -106,8 +107,10 @@ def _standing(study: Plan, plan: str | None, model: str, part: str) -> Standing:
     node = next(named.node for named in study.models if named.name == model)
     if part == "train" and not (is_developed(node) or is_updated(node)):
         return _UNFITTED
-    kind = next((named.node.kind for named in study.validations if named.name == plan), None)
-    return _STANDINGS.get(f"{part}.{kind}") or _STANDINGS[part]
+    validation = next((named.node for named in study.validations if named.name == plan), None)
+    if part == "test" and validation and validation.options.get("oversample_first"):
+        return _COPIED
+    return _STANDINGS.get(f"{part}.{validation and validation.kind}") or _STANDINGS[part]
 
 
 def _estimates(metrics: dict) -> frozenset:

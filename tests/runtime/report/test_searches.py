@@ -42,3 +42,13 @@ def test_a_small_group_s_search_is_not_released(prespec, tmp_path):
     assert "Tinyville" not in page + table.read_text()
     hidden = pl.read_csv(table).filter("hidden")
     assert len(hidden) and not hidden["score"].count() and not hidden["value"].count()
+
+
+def test_an_oversampled_split_does_not_outrank_the_bootstrap(prespec, tmp_path):
+    study = STUDY.split("models")[0] + (
+        "models { main = logistic(y ~ high) }\n"
+        "validation { copies = holdout(oversample_first = 900)  again = bootstrap(10) }\n"
+        'allow overlap(copies) because "To measure it."'
+    )
+    assert "Oversampled split: copies" in run(prespec, tmp_path, study)
+    assert "Corrected: again" in prespec("run", "tuned.study", "--out", "second").out
