@@ -93,7 +93,7 @@ def assemble(scope: Scope) -> Plan:
             meanings, {named.name for named in (*features, *outcomes, *models, *validations, *analyses)}
         ),
         warnings=(),
-        texts={Path(document.path).name: document.text for document in program.documents},
+        texts=program.texts(),
     )
     waivers = check_waivers(plan, scope.names) if cohort else ()
     faults.stop_if_any()

@@ -62,6 +62,15 @@ class Program:
             return list(everything)
         return [d for d in everything if d.block not in ("models", "analyses") or d.name in self.only]
 
+    def texts(self) -> dict[str, str]:
+        """Each file's text by its name, with as many of its folders as tell it from the files before."""
+        texts: dict[str, str] = {}
+        for document in self.documents:
+            parts = Path(document.path).parts
+            names = ("/".join(parts[-n:]) for n in range(1, len(parts) + 1))
+            texts[next((name for name in names if name not in texts), f"./{document.path}")] = document.text
+        return texts
+
     def in_block(self, block: str) -> list[Definition]:
         return [definition for definition in self.definitions.values() if definition.block == block]
 

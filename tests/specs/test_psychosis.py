@@ -53,3 +53,9 @@ def test_the_repaired_cohort_gives_the_true_hazard_ratios_and_none_for_disabilit
     strength = (terms.estimate / terms.se).abs()
     assert strength.idxmax() == "spectrum[Acute and transient psychotic]"
     assert strength["disability"] < z < strength["ethnicity[Black]"]
+
+
+def test_the_plan_keeps_the_text_of_both_files_of_one_name():
+    texts = compile_study(SPECS / "psychosis.study").texts
+    assert "allow future_selection" in texts["psychosis.study"]
+    assert "m3_ridge" in texts["definitions/psychosis.study"]
