@@ -174,7 +174,7 @@ def _levels(design: Design, factor: Variable, rows: Positions) -> _Part:
     seen, others = np.flatnonzero(codes < len(shares)), np.flatnonzero(codes == len(shares))
     missing = design.predictors[factor.value].missing[rows[others]]
     rest = _Part.whole(np.where(missing, np.nan, shares[:, None]))
-    places, columns = np.append(seen, others[rest.places]), np.append(codes[seen], rest.columns)
+    places, columns = np.append(seen, others[rest.places]), np.append(codes[seen].astype(np.int64), rest.columns)
     return _Part(places, columns, np.append(np.ones(len(seen)), rest.values), len(shares))
 
 
