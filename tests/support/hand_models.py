@@ -22,6 +22,7 @@ from prespec.compiler.plan import (
 )
 from prespec.runtime.dataset import Dataset, Entries, Family, Flags, Texts
 from prespec.runtime.models import Training, learner
+from seeded_fits import CONTEXT
 
 OUTCOME = Given(flag=Constant(type=Type.FLAG, value=True))
 
@@ -84,7 +85,7 @@ class Cohort:
         return Dataset(ids, self.patient, None, self.values, {OUTCOME: self.outcome})
 
     def learner(self, model):
-        return learner(None, model, self.dataset)
+        return learner(CONTEXT, model, self.dataset)
 
     def fit(self, model, copies=None, final=True):
         copies = self.everyone if copies is None else copies
