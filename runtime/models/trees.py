@@ -37,7 +37,8 @@ class Trees(NamedTuple):
     def total(self, x: Inputs) -> Floats:
         if isinstance(x, np.ndarray):
             return _dense_total(self.roots, self.nodes, self.thresholds, self.values, x)
-        row = np.zeros(np.shape(x)[1], np.float32)
+        assert x.shape
+        row = np.zeros(x.shape[1], np.float32)
         return _sparse_total(self.roots, self.nodes, self.thresholds, self.values, x.indptr, x.indices, x.data, row)
 
     def shap(self, x: Dense) -> tuple[float, Floats]:
