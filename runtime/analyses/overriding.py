@@ -56,6 +56,13 @@ def rows_of(column: Column, rows: Integers) -> Column:
     return replace(column, values=Entries(starts, held.members[entries], held.values[entries]))
 
 
+def keys_of(plan: Plan, data: Dataset, rows: Integers) -> pl.DataFrame:
+    """The `id` and `index` of these rows."""
+    clock = plan.cohort.index
+    index = stored(data.index[rows], clock.type) if clock and data.index is not None else None
+    return pl.DataFrame({"id": data.ids.gather(data.patient[rows])}).with_columns(index=index)
+
+
 def _subset(dataset: Dataset, rows: Integers) -> Dataset:
     values = {value: rows_of(column, rows) for value, column in dataset.values.items()}
     return Dataset(
@@ -156,9 +163,7 @@ class Explained:
 
     def keys(self, plan: Plan) -> pl.DataFrame:
         """Whose each row is."""
-        data, clock = self.dataset, plan.cohort.index
-        index = stored(data.index, clock.type) if clock and data.index is not None else None
-        return pl.DataFrame({"id": data.ids.gather(data.patient)}).with_columns(index=index)
+        return keys_of(plan, self.dataset, np.arange(len(self)))
 
     @cached_property
     def folds(self) -> list[tuple[Fit, Integers, Dataset]]:

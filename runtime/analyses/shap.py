@@ -16,6 +16,7 @@ from ..models.settling import settled
 from ..models.wrapping import count_patients, with_options
 from ..notices import Notice
 from ..results import Analysed, HeldOut
+from .overriding import keys_of
 from .study import Study, models_of
 
 MOST_ROWS, MOST_ROWS_PER_REFIT, MOST_PLOTTED = 5_000, 2_000, 500
@@ -36,18 +37,18 @@ def analyse(study: Study, named: NamedAnalysis) -> Analysed:
 
 def _explained(study: Study, held: HeldOut, rows: Mask, top: int) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Every feature's mean absolute attribution, and the leading ones' attributions in the rows that are plotted."""
-    written, ids = held.subject.written, study.dataset.ids
+    written = held.subject.written
     sizes = _sizes(part for fold in held.folds for part in _chunks(fold.fit, written, rows & held.rows_of(fold)))
     names, plotted, frames = sizes["feature"][:top].to_list(), _sampled(study, rows, MOST_PLOTTED), []
     for fold in held.folds:
         own = plotted & held.rows_of(fold)
         contributions, values = _of_features(_chunks(fold.fit, written, own), names)
         columns = {
-            "id": ids.gather(np.tile(study.dataset.patient[own], len(names))),
             "feature": pl.Series(np.repeat(names, own.sum()).tolist(), dtype=pl.String),
             "value": pl.Series(values.T.ravel(), nan_to_null=True),
         }
-        frames.append(pl.DataFrame(columns | {"shap": contributions.T.ravel()}))
+        keys = keys_of(study.context.plan, study.dataset, np.tile(np.flatnonzero(own), len(names)))
+        frames.append(keys.hstack(pl.DataFrame(columns | {"shap": contributions.T.ravel()})))
     return sizes, pl.concat(frames)
 
 

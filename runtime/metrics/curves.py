@@ -20,12 +20,14 @@ the bin or band; for `roc` and `decision`, those who lie between this point and 
 
 `calibration` has the bins that the study asks for, so some may have to be hidden. The groups behind `roc`, `decision`
 and `distribution` are merged until each of those counts is 0 or over 10, unless the whole part is smaller than that.
-No `x` is one patient's risk: each is a round number or a group's mean.
+No `x` is one patient's risk: each is a round number or a group's mean. Where that merging joins any, `exact_roc`
+and `exact_decision` are the same curves without it, for a report that hides nothing.
 """
 
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -37,6 +39,8 @@ from .classification import benefit_of_treating, flagged_at, lowered, net_benefi
 from .estimate import NotEstimable, Z, sums
 from .evaluation import AtHorizon, Evaluation
 from .groups import SAFE, Groups
+
+EXACT = "exact_"  # before the name of a curve that is not safe to release
 
 
 class Point(NamedTuple):
@@ -105,25 +109,36 @@ def _roc(at: AtHorizon) -> Iterator[Point]:
     # Steps of equal length along the curve, so that a rare outcome's steep start keeps its shape.
     moves = sums(from_top, status.cases / status.cases.sum() + status.controls / status.controls.sum())
     steps = np.minimum((np.cumsum(moves) - moves / 2) * 50, 99).astype(np.int64)
-    groups = Groups.of(status, steps[from_top]).merged()
-    false, true = (np.cumsum(sums(groups.of_rows, weights)) for weights in (status.controls, status.cases))
-    yield Point("roc", 0.0, 0.0, None, None, 0, 0)
-    for x, y, patients, events in zip(false / false[-1], true / true[-1], groups.patients, groups.events, strict=True):
-        yield Point("roc", x, y, None, None, patients, events)
+    for curve, groups in _safe_and_exact("roc", Groups.of(status, steps[from_top])):
+        false, true = (np.cumsum(sums(groups.of_rows, weights)) for weights in (status.controls, status.cases))
+        yield Point(curve, 0.0, 0.0, None, None, 0, 0)
+        for x, y, *counts in zip(false / false[-1], true / true[-1], groups.patients, groups.events, strict=True):
+            yield Point(curve, x, y, None, None, *counts)
+
+
+def _safe_and_exact(curve: str, groups: Groups) -> Iterator[tuple[str, Groups]]:
+    merged = groups.merged()
+    yield curve, merged
+    if len(merged.firsts) < len(groups.firsts):
+        yield EXACT + curve, groups
 
 
 def _decision(at: AtHorizon, stated: tuple[float, ...]) -> Iterator[Point]:
     status, risks = at.status, at.ranking.values
     grid = _round_numbers(0, max((_span(at)[1], *stated)), 50)
     grid = grid[grid < 1]
-    groups = Groups.of(status, _bands(grid, risks)).merged()
-    # Each point flags whole groups, so that two points differ by no small count of patients.
     plain = replace(at.sample, errors=False)
-    counts = [(0, 0), *zip(groups.patients, groups.events, strict=True)]
-    for threshold, (patients, events) in zip([0.0, *grid[groups.firsts[1:]]], counts, strict=False):
-        with suppress(NotEstimable):
-            benefit = net_benefit(plain, at.horizon, flagged_at(risks, threshold), threshold)
-            yield Point("decision", threshold, benefit.value, None, None, patients, events)
+
+    @cache
+    def benefit(threshold: float) -> float:
+        return net_benefit(plain, at.horizon, flagged_at(risks, threshold), threshold).value
+
+    # Each point flags whole groups, so that two points differ by no small count of patients.
+    for curve, groups in _safe_and_exact("decision", Groups.of(status, _bands(grid, risks))):
+        counts = [(0, 0), *zip(groups.patients, groups.events, strict=True)]
+        for threshold, (patients, events) in zip([0.0, *grid[groups.firsts[1:]]], counts, strict=False):
+            with suppress(NotEstimable):
+                yield Point(curve, threshold, benefit(threshold), None, None, patients, events)
     whole = plain.patients(), plain.patients(status.case)
     for threshold in grid:
         yield Point("treat_all", threshold, benefit_of_treating(status.risk.value, threshold), None, None, *whole)

@@ -1,7 +1,8 @@
 """The one place where results are made safe to leave a secure environment."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 
 import polars as pl
 
@@ -9,6 +10,9 @@ from ...compiler.plan import Plan
 from ..notices import Notice
 
 RARE_LEVEL = "(rare level)"
+IDENTIFYING = ("id", "index", "sentence")  # columns of a private table that say whose a row is
+_ANY_MODEL = "\0"
+_MENTION = re.compile(f"(?:([Tt])he model )?`{_ANY_MODEL}`")
 
 
 @dataclass(frozen=True)
@@ -75,12 +79,18 @@ class Table:
     before: Callable[[pl.DataFrame, Policy], pl.DataFrame] = lambda frame, _policy: frame
     # Adds what follows from the released numbers, such as percentages. It never sees the exact ones.
     after: Callable[[pl.DataFrame], pl.DataFrame] = lambda frame: frame
-    # Its rows are single patients'. A policy that hides leaves it out, and so leaves out every figure made from it.
+    # Its rows are single patients', so it is written only under `private/`. A policy that hides also leaves out every
+    # figure made from it.
     private: bool = False
 
 
-def release_all(tables: dict[str, Table], policy: Policy) -> dict[str, pl.DataFrame]:
-    return {name: release(table, policy) for name, table in tables.items() if not (table.private and policy.hides)}
+def release_all(tables: dict[str, Table], policy: Policy, private: bool) -> dict[str, pl.DataFrame]:
+    """Unless they are for the `private` report, no table says whose a row is, whatever the policy."""
+    return {
+        name: release(table, policy).drop(IDENTIFYING if table.private and not private else (), strict=False)
+        for name, table in tables.items()
+        if not (table.private and policy.hides)
+    }
 
 
 def release(table: Table, policy: Policy) -> pl.DataFrame:
@@ -98,6 +108,23 @@ def release_notice(notice: Notice, policy: Policy) -> str:
     rare = {key for key, (_, patients) in notice.levels.items() if policy.hides and patients <= policy.limit}
     levels = {key: RARE_LEVEL if key in rare else level for key, (level, _) in notice.levels.items()}
     return notice.text.format_map(notice.names | counts | levels)
+
+
+def release_notices(notices: Iterable[Notice], policy: Policy) -> list[str]:
+    """Each once. Those that, as released, differ only in their model become one."""
+    models: dict[str, dict[str, None]] = {}
+    for notice in notices:
+        mergeable = notice.text.count("{model}") == notice.text.count("`{model}`") == 1 and "model" in notice.names
+        general = replace(notice, names=notice.names | {"model": _ANY_MODEL}) if mergeable else notice
+        models.setdefault(release_notice(general, policy), {})[notice.names["model"] if mergeable else ""] = None
+    return [_of_models(text, list(names)) for text, names in models.items()]
+
+
+def _of_models(text: str, names: list[str]) -> str:
+    if len(names) == 1:
+        return text.replace(_ANY_MODEL, names[0])
+    listed = f"{', '.join(f'`{name}`' for name in names[:-1])} and `{names[-1]}`"
+    return _MENTION.sub(lambda found: f"{'Each' if found[1] == 'T' else 'each'} of the models {listed}", text)
 
 
 def _hide(frame: pl.DataFrame, table: Table, policy: Policy) -> pl.DataFrame:

@@ -10,7 +10,7 @@ from ...compiler.english import methods
 from ..context import Context
 from ..results import Results
 from .blocks import Panel
-from .disclosure import NONE, Policy, Table, policy_for, release_all, release_notice
+from .disclosure import NONE, Policy, Table, policy_for, release_all, release_notices
 from .document import Document, compose
 from .drawing import draw_panels
 from .page import render
@@ -39,38 +39,42 @@ def write_results(context: Context, results: Results, folder: Path) -> Written:
     exact = {name: table for topic in TOPICS for name, table in topic.tables(context, results).items()}
     passages = methods(results.plan)
     policy = policy_for(results.plan, results.extracted.synthetic)
-    private = compose(_release(results, exact, NONE), passages)
-    public = compose(_release(results, exact, policy), passages) if policy.hides else private
+    of_patients = {name for name, table in exact.items() if table.private}
+    public = private = compose(_release(results, exact, NONE, private=True), passages)
+    if policy.hides or of_patients:
+        public = compose(_release(results, exact, policy, private=False), passages)
+    tables = {name: table for name, table in public.released.tables.items() if name not in of_patients}
     drawn = draw_panels([*public.panels().values(), *private.panels().values()])
-    _write(public, drawn, folder, private=False)
-    _write(private, drawn, folder / "private", private=True)
+    _write(public, tables, drawn, folder, private=False)
+    _write(private, private.released.tables, drawn, folder / "private", private=True)
     if validated := results.validated:
         from ..models import save  # a study with no model does not pay for importing the solver
 
         validated.predictions.write_parquet(folder / "private" / "predictions.parquet")
         for model in results.plan.models:
             save(results.plan, model, validated.fits[model.name], folder / "private" / "models" / model.name)
-    return Written(public.released.tables, private.released.tables, public.summary)
+    return Written(tables, private.released.tables, public.summary)
 
 
-def _release(results: Results, exact: dict[str, Table], policy: Policy) -> Released:
+def _release(results: Results, exact: dict[str, Table], policy: Policy, private: bool) -> Released:
     notices = results.extracted.notices + (results.validated.notices if results.validated else [])
     notices += [notice for found in results.analysed.values() for notice in found.notices]
-    texts = {release_notice(notice, policy): notice.warning for notice in notices}
     return Released(
         plan=results.plan,
         policy=policy,
-        tables=release_all(exact, policy),
-        warnings=[text for text, warning in texts.items() if warning],
-        facts=[text for text, warning in texts.items() if not warning],
+        tables=release_all(exact, policy, private),
+        warnings=release_notices((notice for notice in notices if notice.warning), policy),
+        facts=release_notices((notice for notice in notices if not notice.warning), policy),
         synthetic=results.extracted.synthetic,
     )
 
 
-def _write(document: Document, drawn: dict[Panel, str], folder: Path, private: bool) -> None:
+def _write(
+    document: Document, tables: dict[str, pl.DataFrame], drawn: dict[Panel, str], folder: Path, private: bool
+) -> None:
     for part in ("tables", "figures"):
         (folder / part).mkdir(parents=True, exist_ok=True)
-    for name, table in document.released.tables.items():
+    for name, table in tables.items():
         _without_formulas(table).write_csv(folder / "tables" / f"{name}.csv")
     for name, panel in document.panels().items():
         (folder / "figures" / name).write_bytes(drawn[panel].encode())

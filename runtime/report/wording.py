@@ -84,6 +84,15 @@ def title_of_plan(plan: Plan, name: str) -> str:
     return next((named.title for named in plan.validations if named.name == name), name)
 
 
+def title_of_feature(plan: Plan, term: str) -> str:
+    """A feature's label in place of its name. It is cut short before a level or member in brackets is."""
+    name, bracket, member = term.partition("[")
+    label = next((named.label for named in (*plan.features, *plan.definitions) if named.name == name), None)
+    if not label:
+        return term
+    return f"{clipped(label, max(16, 38 - len(member)))} [{member}" if bracket else label
+
+
 def outcome_of(plan: Plan, model: NamedModel) -> str:
     outcome = model.node.outcome
     titles = (named.title for named in plan.outcomes if named.node == outcome)

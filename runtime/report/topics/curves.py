@@ -9,6 +9,7 @@ import polars as pl
 
 from ....compiler.plan import NamedModel
 from ...context import Context
+from ...metrics.curves import EXACT
 from ...results import Results
 from .. import wording
 from ..blocks import Chart, Figure, Section, Series
@@ -33,6 +34,7 @@ def points_table(curves: pl.DataFrame, results: Results) -> Table:
     dataset = results.extracted.dataset
 
     def before(frame: pl.DataFrame, policy: Policy) -> pl.DataFrame:
+        frame = frame.filter(~pl.col("curve").str.starts_with(EXACT))
         # A patient with several rows may be in several bins, so the patients of merged bins could not be counted.
         frame = frame if len(dataset) > len(dataset.ids) else _merged(frame, policy)
         return _protect(_without_small_parts(with_part_rules(frame, results, policy), policy))
@@ -46,7 +48,7 @@ def points_table(curves: pl.DataFrame, results: Results) -> Table:
         grains=(("x", "x_grain"), ("y", "y_grain"), ("lower", "bound_grain"), ("upper", "bound_grain")),
         telling="events_tell",  # the points' counts add up to the part's
         before=before,
-        after=_with_treat_all,
+        after=lambda released: _with_treat_all(_finest(released)),
     )
 
 
@@ -73,6 +75,13 @@ def _protect(frame: pl.DataFrame) -> pl.DataFrame:
         x_grain=pl.when(curve == "roc").then(1 / (patients - events).sum().over(CURVE)),
         y_grain=pl.coalesce(pl.when(curve == name).then(grain) for name, grain in grains.items()),
     )
+
+
+def _finest(released: pl.DataFrame) -> pl.DataFrame:
+    """An exact curve, which only a policy that hides nothing lets through, takes the place of its merged one."""
+    exact, curve = pl.col("exact"), pl.col("curve")
+    named = released.with_columns(curve.str.strip_prefix(EXACT), exact=curve.str.starts_with(EXACT))
+    return named.filter(exact == exact.any().over(CURVE)).drop("exact")
 
 
 def _with_treat_all(released: pl.DataFrame) -> pl.DataFrame:

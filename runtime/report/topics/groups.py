@@ -17,6 +17,7 @@ from .parts import Part, parts_of
 
 MOST_ROWS = 40  # of sites or periods on the page
 IN_FULL = "Every figure is in `tables/metrics_by_group.csv`."
+_NEVER_NEGATIVE = ("oe", "auc", "harrell_c", "uno_c")
 Records = dict[str, wording.Record]  # by site or period, in order
 
 
@@ -138,8 +139,11 @@ def _chart(released: Released, title: str, name: str, metric: str, models: dict[
         ideal = [Series(extent, (IDEAL[metric],) * 2, "dashed")] if metric in IDEAL else []
         low, high = span(y for line in (*ideal, *lines) for y in (*line.y, *line.lower, *line.upper))
         ticks = tuple(zip(places, periods, strict=True))[:: math.ceil(len(periods) / 3)]
-        with_legend = (low - (high - low) * min(len(lines), 6) / 12, high)
-        yield Chart(title, "Start of the period", name, extent, with_legend, (*ideal, *lines), "lower left", ticks)
+        room = (high - low) * min(len(lines), 6) / 12  # for the legend
+        heights, corner = (low - room, high), "lower left"
+        if low < room and metric in _NEVER_NEGATIVE:
+            heights, corner = (max(low, 0), high + room), "upper left"
+        yield Chart(title, "Start of the period", name, extent, heights, (*ideal, *lines), corner, ticks)
 
 
 TOPIC = Topic(lambda _context, _results: {}, sections)

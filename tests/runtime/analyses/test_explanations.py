@@ -48,7 +48,7 @@ def data():
 def ran(analyses, models=CURVED, plans="later = external(away)", policy="none", out=None, jobs=1):
     text = STUDY.format(analyses=analyses, models=models, plans=plans, policy=policy)
     done = run(compile_text(text), data(), out=out, jobs=jobs)
-    return {name: pl.from_pandas(table) for name, table in done.tables.items()}
+    return {name: pl.from_pandas(table) for name, table in (done.private | done.tables).items() if name != "dataset"}
 
 
 def by(table, key="feature", value="estimate"):
@@ -136,6 +136,36 @@ def test_weights_are_coefficients_times_deviations():
     expected = {term: weights[term] * training[term].to_numpy().std() for term in ("a", "age", "b")}
     assert by(tables["both"], "term", "first") == pytest.approx(expected)
     assert by(tables["both"], "term", "second_z")["b"] is None
+
+
+def test_no_identifier_is_released_even_with_no_disclosure_control(tmp_path):
+    named = {name: table.with_columns(id=pl.format("SECRET{}", "id")) for name, table in data().items()}
+    analyses = "f = contrast(m)  e = effect_score(m)  s = shap(m)  all = compare([m, n, o, p])"
+    models = 'm = logistic(ill ~ a + age + dx, min_patients = 20)  n "Second" = logistic(ill ~ b)'
+    models += "  o = logistic(ill ~ c)  p = logistic(ill ~ age)"
+    text = STUDY.format(analyses=analyses, models=models, plans="later = external(away)", policy="none")
+    done = run(compile_text(text.replace("{ dx =", '{ dx "Diagnoses" =')), named, out=tmp_path)
+    released = {
+        path.name: path.read_text()
+        for path in tmp_path.rglob("*.*")
+        if "private" not in path.relative_to(tmp_path).parts
+    }
+    assert [name for name, content in released.items() if "SECRET" in content or "_rows" in name] == []
+    assert "s_rows" not in done.tables and done.private["s_rows"]["index"].notna().all()
+    assert "Patient SECRET" in (tmp_path / "private/report.html").read_text()
+    assert "Diagnoses [COMMON]" in released["analysis-s-m-summary.svg"]
+    assert len(done.tables["all"]) == 6 and ">Second<" in released["analysis-all.svg"]
+
+
+def test_curves_are_merged_only_under_a_policy_that_hides():
+    text = STUDY.format(analyses="", models=CURVED, plans="later = external(away)", policy="cms")
+    done = run(compile_text(text), data())
+    released, private = (pl.from_pandas(tables["curves"]) for tables in (done.tables, done.private))
+    assert set(released["curve"]) == set(private["curve"])
+    for curve in ("roc", "decision"):
+        merged, exact = (table.filter(curve=curve, part="test") for table in (released, private))
+        assert exact["x"].is_sorted() and len(exact) > 2 * len(merged) > 4
+        assert exact["events"].is_between(1, 10).any() and not merged["hidden"].any()
 
 
 def test_no_patient_and_no_rare_member_is_released(tmp_path):

@@ -87,7 +87,7 @@ def test_a_linear_attribution_is_the_weight_times_the_distance_from_the_training
 def test_many_rows_are_sampled_and_the_report_says_so(monkeypatch, tmp_path):
     monkeypatch.setattr(shap, "MOST_ROWS", 100)
     run(compiled(analyses="found = shap(plain)", plan="folds = kfold(3)"), data(), out=tmp_path)
-    assert pl.read_csv(tmp_path / "tables/found_rows.csv")["id"].n_unique() == 100
+    assert pl.read_csv(tmp_path / "private/tables/found_rows.csv")["id"].n_unique() == 100
     assert "100 were drawn at random" in (tmp_path / "report.html").read_text()
 
 

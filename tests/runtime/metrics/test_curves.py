@@ -7,7 +7,9 @@ from prespec.runtime.metrics import curves_table
 
 
 def curves(evaluated, bins=10):
-    return {name: rows for (name,), rows in curves_table(evaluated, bins, (0.3,)).group_by("curve")}
+    """Those that may be released."""
+    found = curves_table(evaluated, bins, (0.3,)).group_by("curve")
+    return {name: rows for (name,), rows in found if name not in ("exact_roc", "exact_decision")}
 
 
 @pytest.mark.parametrize("kind", ["flag", "time", "competing"])

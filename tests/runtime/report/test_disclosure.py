@@ -2,7 +2,7 @@ import polars as pl
 import pytest
 from prespec.runtime.notices import Notice
 from prespec.runtime.report import Table, release, release_notice
-from prespec.runtime.report.disclosure import CMS, NONE, OPENSAFELY
+from prespec.runtime.report.disclosure import CMS, NONE, OPENSAFELY, release_notices
 
 
 def counted(counts, **declared):
@@ -58,3 +58,14 @@ def test_a_notice_names_no_rare_level_and_no_small_count():
     )
     assert release_notice(notice, OPENSAFELY) == "{ward}: (rare level) and B in 7 or fewer of 1,205"
     assert release_notice(notice, NONE) == "{ward}: A and B in 2 of 1,203"
+
+
+def test_notices_that_differ_only_in_their_model_are_merged():
+    text = "The model `{model}` leaves out {rows} rows."
+    notices = [
+        Notice(text, {"model": name}, {"rows": rows}) for name, rows in zip("abac", (20, 21, 20, 50), strict=True)
+    ]
+    assert release_notices(notices, OPENSAFELY) == [
+        "Each of the models `a` and `b` leaves out 20 rows.",
+        "The model `c` leaves out 50 rows.",
+    ]

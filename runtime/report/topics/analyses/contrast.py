@@ -134,7 +134,11 @@ def _crossings(released: Released, named: NamedAnalysis, model: NamedModel) -> I
         "Of all the rows, or of a seeded sample of 5,000 if there are more.",
         words=2,
     )
-    if (sentences := of_model(released, f"{named.name}_sentences", model)) is not None:
+    if (sentences := of_model(released, f"{named.name}_sentences", model)) is None:
+        return
+    if "sentence" not in sentences.columns:
+        yield Paragraph("The sentences name patients, so they are in the private report only.")
+    else:
         shown = sentences.sort(pl.col("size") == 0, -pl.col("risk"), maintain_order=True).head(MOST_SENTENCES)
         where = Paragraph(f"The highest risks that a change of flags moves. All are in `{named.name}_sentences.csv`.")
         yield Folded("A sentence for each patient", [where, Bullets(shown["sentence"].to_list())])

@@ -33,7 +33,7 @@ def _of_features(frame: pl.DataFrame, *figures: str) -> Table:
 
 def tables(results: Results, named: NamedAnalysis) -> dict[str, Table]:
     found = results.analysed[named.name].tables
-    rows = Table(found["rows"], ("model", "id", "feature"), (), ("value", "shap"), (), private=True)
+    rows = Table(found["rows"], ("model", "id", "index", "feature"), (), ("value", "shap"), (), private=True)
     return {"": _of_features(found[""]), "rows": rows}
 
 
@@ -43,12 +43,13 @@ def blocks(released: Released, named: NamedAnalysis) -> Iterator[Block]:
     for (name,), own in released.tables[named.name].group_by("model", maintain_order=True):
         title, top = model_called(released.plan, name).title, own[: int(named.node.options["top"])]
         yield from _rows_explained(released, named, top.row(0, named=True))
-        sizes = top.select("feature", "mean_abs_shap").rows()
+        top = _titled(released, top)
+        sizes = top.select("title", "mean_abs_shap").rows()
         bars = tuple(Estimate(label, size, 0, size, wording.significant(size), "bar") for label, size in sizes)
         caption = f"The leading features of `{title}`, by their mean absolute attribution."
         yield Figure(f"analysis-{named.name}-{name}", caption, [Forest(title, "Mean absolute SHAP value", bars, 0)])
         if points is not None:
-            swarms = _swarms(points.filter(model=name), top["feature"].to_list())
+            swarms = _swarms(points.filter(model=name), dict(top.select("feature", "title").rows()))
             caption = (
                 f"Summary plot of `{title}`, with a dot for each of {len(swarms[0].dots):,} rows. Blue is a low "
                 "value of the feature and orange a high one; grey is missing, or not one number."
@@ -61,13 +62,18 @@ def blocks(released: Released, named: NamedAnalysis) -> Iterator[Block]:
         )
 
 
+def _titled(released: Released, features: pl.DataFrame) -> pl.DataFrame:
+    titles = [wording.title_of_feature(released.plan, name) for name in features["feature"]]
+    return features.with_columns(title=pl.Series(titles, dtype=pl.String))
+
+
 def _rows_explained(released: Released, named: NamedAnalysis, record: wording.Record) -> Iterator[Block]:
     yield rows_used(released.plan, named, record)
     if record["sample"]:
         yield Paragraph(f"Of those, {record['sample']:,} were drawn at random by the study's seed.")
 
 
-def _swarms(points: pl.DataFrame, features: list[str]) -> tuple[Estimate, ...]:
+def _swarms(points: pl.DataFrame, titles: dict[str, str]) -> tuple[Estimate, ...]:
     everything, value = points["shap"].to_numpy(), pl.col("value")
     band = (pl.col("shap") / (float(np.ptp(everything)) / _BANDS or 1.0)).round()
     place, rank = pl.int_range(pl.len()).over("feature", band), value.rank()
@@ -77,8 +83,8 @@ def _swarms(points: pl.DataFrame, features: list[str]) -> tuple[Estimate, ...]:
         pl.col("height") / pl.col("height").abs().max().over("feature").clip(4), pl.col("shade").fill_nan(None)
     )
     return tuple(
-        Estimate(name, dots=tuple(Dot(*dot) for dot in points.filter(feature=name)["shap", "height", "shade"].rows()))
-        for name in features
+        Estimate(title, dots=tuple(Dot(*dot) for dot in points.filter(feature=name)["shap", "height", "shade"].rows()))
+        for name, title in titles.items()
     )
 
 
@@ -98,8 +104,10 @@ def stability_blocks(released: Released, named: NamedAnalysis) -> Iterator[Block
             continue
         whole = float(found.mean()), float(found.min()), float(found.max())
         rows.append(Row([f"`{title}`", f"{len(refits):,}", *(wording.fixed(figure, 3) for figure in whole)]))
-        features = released.tables[f"{named.name}_features"].filter(model=name).select("feature", *_SIMILARITY)
-        lines = tuple(_similarity(*line) for line in [("All of these together", *whole), *features.rows()])
+        features = _titled(released, released.tables[f"{named.name}_features"].filter(model=name))
+        lines = tuple(
+            _similarity(*line) for line in [("All of these together", *whole), *features["title", *_SIMILARITY].rows()]
+        )
         caption = f"Stability of the leading features of `{title}`: the mean of the refits, and the lowest to highest."
         figures.append(Figure(f"analysis-{named.name}-{name}", caption, [Forest(title, "Cosine similarity", lines, 1)]))
     yield Grid(
