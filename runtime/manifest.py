@@ -2,6 +2,7 @@
 
 import json
 import platform
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,6 +15,7 @@ from .folder import MANIFEST, files_in
 
 FORMAT = 1
 _PACKAGES = ("prespec", "numba", "numpy", "polars", "pyarrow", "scipy")
+_LEARNERS = ("jax", "keras", "optuna", "sklearn", "xgboost")
 
 
 class Manifest:
@@ -35,9 +37,16 @@ class Manifest:
             "plan": self._plan.digest,
             "seed": self._plan.seed,
             "inputs": inputs,
-            "versions": {"python": platform.python_version()} | {name: version(name) for name in _PACKAGES},
+            "versions": {"python": platform.python_version()}
+            | {name: version(name) for name in _PACKAGES}
+            | _learners(),
             "started": self._started.isoformat(timespec="seconds"),
             "seconds": self._seconds,
             "files": files_in(folder),
         }
         (folder / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")
+
+
+def _learners() -> dict[str, str]:
+    """The versions of the libraries that only some studies load."""
+    return {name: sys.modules[name].__version__ for name in _LEARNERS if name in sys.modules}

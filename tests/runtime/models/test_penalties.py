@@ -35,7 +35,7 @@ def times(status=ROWS["event"], time=ROWS["time"]):
 def fitted(outcome, training=ALL, strength=None, jobs=1, terms=("age", "male", "a", "b", ("a", "b")), **columns):
     data = Cohort(outcome, age=ROWS["age"], male=ROWS["male"] == 1, a=ROWS["a"], b=ROWS["b"], **columns)
     model = data.model(*terms, penalty=Step(kind="lasso", options={"lambda": strength}), folds=4)
-    return learner(Context(SimpleNamespace(seed=1), jobs), model, data.dataset).fit(training), model, data
+    return learner(Context(SimpleNamespace(seed=1, analyses=()), jobs), model, data.dataset).fit(training), model, data
 
 
 def estimates(*arguments, **options):
