@@ -20,8 +20,8 @@ the bin or band; for `roc` and `decision`, those who lie between this point and 
 
 `calibration` has the bins that the study asks for, so some may have to be hidden. The groups behind `roc`, `decision`
 and `distribution` are merged until each of those counts is 0 or over 10, unless the whole part is smaller than that.
-No `x` is one patient's risk: each is a round number or a group's mean. Where that merging joins any, `exact_roc`
-and `exact_decision` are the same curves without it, for a report that hides nothing.
+No `x` is one patient's risk: each is a round number or a group's mean. `exact_roc` and `exact_decision` are those
+curves with no merging, the second at every threshold, for a report that hides nothing.
 """
 
 from collections.abc import Iterator
@@ -109,18 +109,12 @@ def _roc(at: AtHorizon) -> Iterator[Point]:
     # Steps of equal length along the curve, so that a rare outcome's steep start keeps its shape.
     moves = sums(from_top, status.cases / status.cases.sum() + status.controls / status.controls.sum())
     steps = np.minimum((np.cumsum(moves) - moves / 2) * 50, 99).astype(np.int64)
-    for curve, groups in _safe_and_exact("roc", Groups.of(status, steps[from_top])):
+    exact = Groups.of(status, steps[from_top])
+    for curve, groups in (("roc", exact.merged()), (EXACT + "roc", exact)):
         false, true = (np.cumsum(sums(groups.of_rows, weights)) for weights in (status.controls, status.cases))
         yield Point(curve, 0.0, 0.0, None, None, 0, 0)
         for x, y, *counts in zip(false / false[-1], true / true[-1], groups.patients, groups.events, strict=True):
             yield Point(curve, x, y, None, None, *counts)
-
-
-def _safe_and_exact(curve: str, groups: Groups) -> Iterator[tuple[str, Groups]]:
-    merged = groups.merged()
-    yield curve, merged
-    if len(merged.firsts) < len(groups.firsts):
-        yield EXACT + curve, groups
 
 
 def _decision(at: AtHorizon, stated: tuple[float, ...]) -> Iterator[Point]:
@@ -134,11 +128,18 @@ def _decision(at: AtHorizon, stated: tuple[float, ...]) -> Iterator[Point]:
         return net_benefit(plain, at.horizon, flagged_at(risks, threshold), threshold).value
 
     # Each point flags whole groups, so that two points differ by no small count of patients.
-    for curve, groups in _safe_and_exact("decision", Groups.of(status, _bands(grid, risks))):
-        counts = [(0, 0), *zip(groups.patients, groups.events, strict=True)]
-        for threshold, (patients, events) in zip([0.0, *grid[groups.firsts[1:]]], counts, strict=False):
+    bands = Groups.of(status, _bands(grid, risks))
+    merged = bands.merged()
+    for curve, groups, places in (
+        ("decision", merged, [0, *merged.firsts[1:]]),
+        (EXACT + "decision", bands, range(len(grid))),
+    ):
+        counts = zip(groups.patients, groups.events, strict=True)
+        ends = merged.firsts[1:] if curve == "decision" else bands.firsts + 1
+        passed = dict(zip(ends, counts, strict=False))
+        for place in places:
             with suppress(NotEstimable):
-                yield Point(curve, threshold, benefit(threshold), None, None, patients, events)
+                yield Point(curve, grid[place], benefit(grid[place]), None, None, *passed.get(place, (0, 0)))
     whole = plain.patients(), plain.patients(status.case)
     for threshold in grid:
         yield Point("treat_all", threshold, benefit_of_treating(status.risk.value, threshold), None, None, *whole)

@@ -84,3 +84,10 @@ def test_a_horizon_beyond_training_has_no_curves_and_its_figures_say_why():
         assert table[metric]["estimate"] is None
         assert "no training row was followed so long" in table[metric]["note"]
     assert table["harrell_c"]["estimate"] == figures(evaluation(outcome, risk))["harrell_c"]["estimate"]
+
+
+def test_the_exact_decision_curve_follows_treat_all_below_the_lowest_risk():
+    table = curves_table(evaluation(flags([0, 1] * 20), np.repeat([0.4, 0.6], 20)), 10, ())
+    points = [(x, y) for x, y in table.filter(curve="exact_decision")["x", "y"].rows() if x < 0.4]
+    assert len(points) > 10
+    assert [y for _, y in points] == pytest.approx([0.5 - 0.5 * x / (1 - x) for x, _ in points])
