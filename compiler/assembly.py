@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from .advice import advise
-from .cohort import cohort_of, root_of
+from .cohort import cohort_of, root_of, written_root
 from .faults import UnboundName
 from .formulas import as_outcome
 from .meanings import Meaning, Modelled, Streamed, Tabled, Varied, as_written, described, node_of
@@ -15,10 +15,12 @@ from .plan import (
     Each,
     Every,
     Factor,
+    Filter,
     Model,
     Named,
     NamedAnalysis,
     NamedModel,
+    NamedPart,
     Node,
     Outcome,
     Plan,
@@ -81,6 +83,7 @@ def assemble(scope: Scope) -> Plan:
         prose=study,
         seed=seed,
         root=root,
+        written_root=written_root(scope),
         cohort=cohort or Cohort(population=()),
         features=features,
         outcomes=outcomes,
@@ -92,6 +95,7 @@ def assemble(scope: Scope) -> Plan:
         definitions=_other_names(
             meanings, {named.name for named in (*features, *outcomes, *models, *validations, *analyses)}
         ),
+        conditions=tuple(Named[Filter](name=d.name, node=f) for d, f in scope.names.used_as_condition.items() if f),
         warnings=(),
         texts=program.texts(),
     )
@@ -221,7 +225,7 @@ def _other_names(meanings: dict[Definition, Meaning], taken: set[str]) -> tuple[
             parts += [(name, column) for name, column in meaning.columns.items() if name not in ROLES]
         if isinstance(meaning, Modelled):
             parts.append((meaning.outcome.name, meaning.outcome.node))
-    return (*own, *(Named[Node](name=name, node=node) for name, node in dict.fromkeys(parts)))
+    return (*own, *(NamedPart(name=name, node=node) for name, node in dict.fromkeys(parts)))
 
 
 def _check_column_names(program: Program, features: tuple[Named[Any], ...], outcomes: tuple[Named[Any], ...]) -> None:

@@ -1,9 +1,10 @@
 """From the `data` and `cohort` blocks to who is studied."""
 
+from ..dsl import syntax
 from ..dsl.diagnostics import refusal
 from .faults import each
 from .functions.outcomes import same_day_rule
-from .meanings import Meaning, Streamed, Tabled, mismatch
+from .meanings import Meaning, Streamed, Tabled, as_written, mismatch
 from .nodes import compared, is_missing, joined
 from .operators import alike
 from .plan import Cohort, Constant, Events, Index, LabelledRule, Rule, Synthetic, Table, Value
@@ -21,6 +22,13 @@ def root_of(scope: Scope) -> str | Synthetic | None:
     if not isinstance(root, Synthetic):
         raise mismatch("a folder in quotes, or synthetic(...)", root, definition.expression.span)
     return root
+
+
+def written_root(scope: Scope) -> str:
+    root = scope.names.program.definitions.get("root")
+    if root is None:
+        return ""
+    return root.expression.value if isinstance(root.expression, syntax.Text) else as_written(root.expression.span)
 
 
 def cohort_of(scope: Scope, meanings: dict[Definition, Meaning]) -> Cohort:

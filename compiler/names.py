@@ -11,7 +11,7 @@ from . import habits
 from .faults import UnboundName
 from .meanings import Meaning, Series, Tabled, mismatch, node_of
 from .nodes import constant
-from .plan import Index, Node, Type, Value
+from .plan import Filter, Index, Node, Type, Value
 from .program import Definition, Program
 from .timing import Clock
 
@@ -23,7 +23,7 @@ class Names:
     def __init__(self, program: Program, work_out: "Callable[[Names, syntax.Expression], Meaning]") -> None:
         self.program = program
         self.used: set[Definition] = set()
-        self.used_as_condition: set[Definition] = set()
+        self.used_as_condition: dict[Definition, Filter | None] = {}  # with a stream that it narrows
         self.spans: dict[Node, list[Span]] = defaultdict(list)  # wherever a node was written
         self._work_out = work_out
         self._meanings: dict[Definition, Meaning | StudyError] = {}

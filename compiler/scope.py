@@ -12,7 +12,7 @@ from .meanings import Event, Items, Meaning, Series, Streamed, Tabled, mismatch,
 from .names import Names
 from .nodes import call, constant, joined, negated
 from .operators import Operand
-from .plan import CodeList, Constant, Matches, Node, Reduce, Role, Stream, Type, Value, Variable, in_hash_order
+from .plan import CodeList, Constant, Filter, Matches, Node, Reduce, Role, Stream, Type, Value, Variable, in_hash_order
 from .program import Program
 from .windows import filtered
 
@@ -90,8 +90,12 @@ class Scope:
             if definition is None:
                 raise self.names.unbound(name.name, name.span, tuple(self.stream.columns)) from None
         # A named window or condition takes its columns from the stream that it is used on.
-        self.names.used_as_condition.add(definition)
-        return self.meaning(definition.expression)
+        narrowed = self.names.used_as_condition.setdefault(definition, None)
+        meaning = self.meaning(definition.expression)
+        if narrowed is None and isinstance(meaning, Value) and meaning.type is Type.FLAG:
+            base = self.stream.node.stream if isinstance(self.stream.node, Filter) else self.stream.node
+            self.names.used_as_condition[definition] = filtered(base, [meaning], None, definition.expression.span)
+        return meaning
 
     def _binary(self, expression: syntax.Binary) -> Meaning:
         first, rest = expression.chain()

@@ -75,5 +75,7 @@ def report_of(settings: dict[str, Any], described: Iterable[Named[Value]]) -> Re
             distinct.setdefault(named.node, named)
     ordered = {key: tuple(sorted(set(settings[key]))) for key in ("thresholds", "specificity") if key in settings}
     return ReportSettings.model_validate(
-        {"table_one": tuple(distinct.values())[:MOST_IN_TABLE_ONE]} | settings | ordered
+        {"table_one": tuple(distinct.values())[:MOST_IN_TABLE_ONE], "table_one_is_chosen": "table_one" in settings}
+        | settings
+        | ordered
     )

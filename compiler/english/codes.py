@@ -1,6 +1,7 @@
 """Code lists in words."""
 
 from ..plan import CodeList, Codes, Combined, Concepts, Node
+from ..plan.extent import Extent
 from .speaker import English, phrase
 from .wording import listing, quoted
 
@@ -78,3 +79,20 @@ def _combined(combined: Combined, english: English) -> str:
 def _part(codes: CodeList, english: English) -> str:
     is_plain = english.is_named(codes) or (isinstance(codes, Codes) and len(codes.patterns) == 1)
     return english.refer(codes) if is_plain else f"({english.describe(codes)})"
+
+
+def spans_in_words(extent: Extent) -> list[str]:
+    if extent.system not in ICD:
+        return [quoted(low) for low, _ in extent.spans]
+    return [_span(low, high, extent.system) for low, high in extent.spans]
+
+
+def _span(low: str, high: str, system: str) -> str:
+    """An edge that ends in a sign is what sorts just after a code that ends in 9 or Z."""
+    last = high[:-1] + chr(ord(high[-1]) - 1)
+    if not low[-1].isalnum():
+        first = _dotted(low[:-1] + chr(ord(low[-1]) - 1), system)
+        return f"the codes after {first}" + (f" and before {_dotted(high, system)}" if high[-1].isalnum() else "")
+    if not last[-1].isalnum():
+        return f"the codes from {_dotted(low, system)} to before {_dotted(high, system)}"
+    return " to ".join(dict.fromkeys(_dotted(code, system) for code in (low, last)))

@@ -55,7 +55,7 @@ def listing(parts: Iterable[str], joint: str = "and") -> str:
 def sentence(text: str) -> str:
     words = text.lstrip("(")
     opened = text.removesuffix(words)
-    return f"{opened}{words[:1].upper()}{words[1:]}{'' if text.endswith(('.', '?', '!')) else '.'}"
+    return f"{opened}{words[:1].upper()}{words[1:]}{'' if text.rstrip('”').endswith(('.', '?', '!')) else '.'}"
 
 
 def paragraph(*sentences: str) -> str:

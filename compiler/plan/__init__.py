@@ -8,7 +8,7 @@ from .node import Node, Record, digest_of, in_hash_order, rewritten, walk
 from .saved import Saved, predictors_of
 from .steps import Analysis, Model, Step, Term, Validation, Variable
 from .streams import Distinct, Each, Episodes, Every, Merge, Merged, Preceding, Summary, common_type
-from .study import Named, NamedAnalysis, NamedModel, Plan, ReportSettings, Variant, Waiver
+from .study import Named, NamedAnalysis, NamedModel, NamedPart, Plan, ReportSettings, Variant, Waiver
 from .values import (
     Ancestors,
     Bound,

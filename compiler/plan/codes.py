@@ -1,12 +1,23 @@
 """Code lists."""
 
+from functools import cached_property, reduce
 from typing import Literal
 
-from .node import Node
+from .extent import Extent
+from .node import Node, digest_of
 
 
 class CodeList(Node):
-    pass
+    @cached_property
+    def extent(self) -> Extent | None:
+        """None where that would take the data, a wildcard or more than one system."""
+        return None
+
+    @cached_property
+    def digest(self) -> str:
+        return digest_of(
+            [extent.system, extent.edges] if (extent := self.extent) else [type(self).__name__, self.meaning()]
+        )
 
 
 class Codes(CodeList):
@@ -21,6 +32,11 @@ class Codes(CodeList):
     system: Literal["icd10", "icd9", "exact", "starts", "words"]
     patterns: tuple[str, ...]
 
+    @cached_property
+    def extent(self) -> Extent | None:
+        has_wildcard = self.system.startswith("icd") and any("?" in pattern for pattern in self.patterns)
+        return None if has_wildcard else Extent.of(self.system, self.patterns)
+
 
 class Concepts(CodeList):
     """OMOP concepts with all their descendants in the table `concept_ancestor`."""
@@ -33,3 +49,12 @@ class Combined(CodeList):
 
     operator: Literal["|", "&", "-"]
     parts: tuple[CodeList, ...]
+
+    @cached_property
+    def extent(self) -> Extent | None:
+        extents = [part.extent for part in self.parts if part.extent]
+        systems = {extent.system for extent in extents}
+        # One text can hold several words, so only their union is a list of words.
+        if len(extents) < len(self.parts) or len(systems) > 1 or (systems == {"words"} and self.operator != "|"):
+            return None
+        return reduce(lambda whole, part: whole.combined(self.operator, part), extents)

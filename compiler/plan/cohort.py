@@ -32,6 +32,10 @@ class Cohort(Record):
     follow_up: Value | None = None
 
     @property
+    def nodes(self) -> list[Node]:
+        return [*self.population, *filter(None, [self.index]), *(labelled.rule for labelled in self.rules)]
+
+    @property
     def digest(self) -> str:
         """The same for the same rows, in whatever order the rules stand."""
         return digest_of([in_hash_order(self.population), self.index, in_hash_order(r.rule for r in self.rules)])

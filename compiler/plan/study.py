@@ -5,9 +5,9 @@ from typing import Any, Generic, Literal
 
 from .cohort import Cohort, Outcome
 from .data import Synthetic
-from .node import N, Node, Record, digest_of, in_hash_order
+from .node import N, Node, Record, digest_of, in_hash_order, walk
 from .steps import Analysis, Model, Validation, Variable
-from .values import Value
+from .values import Filter, Value
 
 
 class Named(Record, Generic[N]):
@@ -18,6 +18,10 @@ class Named(Record, Generic[N]):
     @property
     def title(self) -> str:
         return self.label or self.name
+
+
+class NamedPart(Named[Node]):
+    """What has a name but no binding: a column of a table, or an outcome that is written inside a formula."""
 
 
 class NamedModel(Named[Model]):
@@ -59,6 +63,7 @@ class ReportSettings(Record):
     calibration_bins: int = 10
     expected_r2: float | None = None  # Cox-Snell, for the sample size
     table_one: tuple[Named[Value], ...] = ()
+    table_one_is_chosen: bool = False
     table_one_by: Named[Value] | Named[Outcome] | None = None
     disclosure: Literal["opensafely", "cms", "none"] | None = None  # None: decided by the data that are read
 
@@ -68,6 +73,7 @@ class Plan(Record):
     prose: dict[str, str]
     seed: int
     root: str | Synthetic | None
+    written_root: str = ""
     cohort: Cohort
     features: tuple[Named[Value], ...]
     outcomes: tuple[Named[Outcome], ...]
@@ -77,19 +83,23 @@ class Plan(Record):
     waivers: tuple[Waiver, ...]
     report: ReportSettings
     definitions: tuple[Named[Node], ...]  # every other name: tables, columns, code lists, streams, helpers
+    conditions: tuple[Named[Filter], ...] = ()  # each named window or condition, on a stream that it is used on
     warnings: tuple[str, ...]
     texts: dict[str, str]  # the study's files by name, its own first
 
     @cached_property
     def digest(self) -> str:
         """The analysis hash: it changes with the meaning, and not with prose, names, order or the data's place."""
-        groups = (self.features, self.outcomes, self.models, self.validations, self.analyses)
+        # A result that is also a part of another may as well be written inside it.
+        parts = set(walk([*(part for named in self.results for part in named.node.children), *self.cohort.nodes]))
+        steps = {named.node for named in (*self.models, *self.validations, *self.analyses)}
         report = self.report
         return digest_of(
             [
                 self.seed,
                 self.cohort.digest,
-                [in_hash_order(named.node for named in group) for group in groups],
+                self.judging_order,
+                in_hash_order(steps | ({named.node for named in self.results} - parts)),
                 sorted(digest_of([waiver.kind, in_hash_order(waiver.subjects)]) for waiver in self.waivers),
                 [report.thresholds, report.specificity, report.top, report.calibration_bins, report.expected_r2],
             ]
@@ -99,6 +109,24 @@ class Plan(Record):
     def results(self) -> tuple[Named[Any], ...]:
         """All that a run works out under a name."""
         return (*self.features, *self.outcomes, *self.models, *self.validations, *self.analyses)
+
+    @property
+    def strata(self) -> tuple[Outcome, ...]:
+        """The outcomes by which random splits are stratified: all of them."""
+        parts = (part for named in (*self.models, *self.analyses) for part in named.node.children)
+        return in_hash_order([*(named.node for named in self.outcomes), *(p for p in parts if isinstance(p, Outcome))])
+
+    @property
+    def judging_order(self) -> tuple[Validation, ...]:
+        """The plans that hold rows out, as written, if any analysis takes the first of them."""
+        if all(not named.node.models or named.node.options.get("plan") for named in self.analyses):
+            return ()
+        return tuple(named.node for named in self.validations if named.node.kind not in ("apparent", "bootstrap"))
+
+    @cached_property
+    def everything(self) -> frozenset[Node]:
+        """Every node that a run works out."""
+        return frozenset(walk([*(named.node for named in self.results), *self.cohort.nodes]))
 
     def name_of(self, node: Node) -> str | None:
         """What the author calls a node, if anything."""

@@ -1,0 +1,4 @@
+"""What changed in meaning between two plans."""
+
+from .changes import changes_between
+from .sides import Change
