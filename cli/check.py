@@ -1,0 +1,49 @@
+"""`prespec check`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ..compiler.plan import Plan
+from .arguments import Jobs, Params, Study, plan_of
+
+if TYPE_CHECKING:
+    from ..runtime.authoring import Checked
+
+
+def check(
+    study: Study,
+    data: Annotated[
+        str | None, typer.Option(metavar="[ROOT]", help="Read the data too: the study's own, or those at ROOT.")
+    ] = None,
+    own_data: Annotated[bool, typer.Option("--own-data", hidden=True)] = False,
+    params: Params = None,
+    jobs: Jobs = None,
+) -> None:
+    """Find a study's errors and warnings. With --data, also count its cohort and try its codes. It fits nothing."""
+    plan = plan_of(study, params)
+    counts = {"feature": len(plan.features), "outcome": len(plan.outcomes), "model": len(plan.models)}
+    counts |= {"waiver": len(plan.waivers), "warning": len(plan.warnings)}
+    stopped = False
+    if data is not None or own_data:
+        checked = _checked(plan, data, jobs)
+        counts["warning"] += len(checked.warnings)
+        stopped = bool(checked.errors)
+    verdict = "`run` would stop" if stopped else "no errors"
+    print(f"{study}: {verdict};", ", ".join(f"{n} {thing}{'s' * (n != 1)}" for thing, n in counts.items()))
+    if stopped:
+        raise typer.Exit(1)
+
+
+def _checked(plan: Plan, data: str | None, jobs: int | None) -> "Checked":
+    from ..runtime.context import Context
+    from ..runtime.execution import rehearse
+    from ..runtime.machine import usable_cores
+    from .checked import show_checked
+    from .terminal import show_progress
+
+    with show_progress() as progress:
+        checked = rehearse(Context(plan, jobs or usable_cores(), progress), data)
+    show_checked(checked)
+    print()
+    return checked

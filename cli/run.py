@@ -1,0 +1,29 @@
+"""`prespec run`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from .arguments import Data, Jobs, Params, Study, plan_of
+
+
+def run(
+    study: Study,
+    out: Annotated[Path | None, typer.Option(help="The run folder. Without it, nothing is kept.")] = None,
+    data: Data = None,
+    params: Params = None,
+    jobs: Jobs = None,
+) -> None:
+    """Run a study, from its data to its report."""
+    plan = plan_of(study, params)
+    from ..runtime.context import Context
+    from ..runtime.execution import execute
+    from ..runtime.folder import building
+    from ..runtime.machine import usable_cores
+    from .terminal import show_progress, show_summary
+
+    with building(out) as folder, show_progress() as progress:
+        written = execute(Context(plan, jobs or usable_cores(), progress), data, folder)
+    show_summary(written.summary)
+    print(f"\nReport: {out / 'report.html'}" if out else "\nNothing was kept. For the report, add --out FOLDER.")
