@@ -14,6 +14,7 @@ from .families import FamilyEncoding
 from .support import Support
 
 INTERCEPT = "(Intercept)"
+ONE_LEVEL = "In the model `{model}`, `{variable}` has one level in the training rows, so it adds nothing."
 
 
 class Described(NamedTuple):
@@ -139,9 +140,7 @@ def _member_notice(family: FamilyEncoding, names: dict[str, str]) -> Notice:
 
 def _level_notices(variable: Variable, encoding: LevelEncoding, names: dict[str, str]) -> Iterator[Notice]:
     if len(encoding.levels) == 1:
-        yield Notice(
-            "In the model `{model}`, `{variable}` has one level in the training rows, so it adds nothing.", names
-        )
+        yield Notice(ONE_LEVEL, names)
     seen = {*encoding.levels, *encoding.pooled}
     if absent := [level for level in written_levels(variable.value) if level not in seen]:
         yield Notice(

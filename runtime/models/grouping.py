@@ -14,6 +14,7 @@ from ..context import Context
 from ..dataset import Dataset, Integers, Mask
 from ..design import INTERCEPT
 from ..design.columns import Levels
+from ..design.describe import ONE_LEVEL
 from ..notices import Notice, quotable
 from .attributing import blended, no_attributions
 from .interface import Attributions, Fit, Prediction, Training
@@ -178,7 +179,12 @@ class GroupedFit:
         )
 
     def notices(self, written: NamedModel) -> list[Notice]:
-        each = [fit.notices(_plain(written)) for fit in self.fits]
+        # Within a group, what the groups are made by has one level as a matter of course.
+        own_names = {v.name for term in written.terms for v in term if v.node.value == written.node.options["by"]}
+        each = [
+            [n for n in fit.notices(_plain(written)) if n.text != ONE_LEVEL or n.names["variable"] not in own_names]
+            for fit in self.fits
+        ]
         notices = [notice for notice in each[0] if all(notice in own for own in each)]
         notices += [
             replace(n, text=n.text + " (Group: {by_group}.)", levels=n.levels | {"by_group": (g.name, g.patients)})
