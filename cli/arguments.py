@@ -19,10 +19,12 @@ Jobs = Annotated[int | None, typer.Option(min=1, help="Cores to use. All, unless
 class OptionalRoot(TyperCommand):
     """Typer has no option whose value may be left out, so a bare `--data` becomes a flag of its own."""
 
+    studies = 1
+
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        values = {n + 1 for n, word in enumerate(args) if word in ("--set", "--jobs")}
+        values = {n + 1 for n, word in enumerate(args) if word in ("--set", "--jobs", "--format", "--path")}
         plain = [n for n, word in enumerate(args) if n not in values and not word.startswith("-")]
-        roots = plain if len(plain) > 1 else []  # a word on its own is the study
+        roots = plain if len(plain) > self.studies else []  # with no word to spare, each is a study
         spelt = ["--own-data" if word == "--data" and n + 1 not in roots else word for n, word in enumerate(args)]
         return super().parse_args(ctx, spelt)
 

@@ -9,6 +9,10 @@ from ..compiler import StudyError
 from .arguments import OptionalRoot
 from .check import check
 from .compile import compile_
+from .diff import TwoStudies, diff
+from .fmt import fmt
+from .lsp import lsp
+from .lock import lock
 from .run import run
 
 app = typer.Typer(
@@ -21,6 +25,10 @@ app = typer.Typer(
 app.command(cls=OptionalRoot)(check)
 app.command("compile")(compile_)
 app.command()(run)
+app.command()(lock)
+app.command(cls=TwoStudies)(diff)
+app.command()(fmt)
+app.command()(lsp)
 
 
 @app.callback(invoke_without_command=True)

@@ -7,7 +7,7 @@ from pathlib import Path
 from ..dsl import syntax
 from ..dsl.diagnostics import Document, Span, did_you_mean, refusal
 from ..dsl.parser import parse, parse_expression
-from ..dsl.text import read_text
+from ..dsl.text import FILES, read_text
 from .faults import Faults, each
 
 SETTINGS_BLOCKS = ("study", "report")
@@ -113,7 +113,7 @@ class Program:
     def _use(self, target: syntax.Text, using: tuple[Path, ...]) -> None:
         path = beside(target.span, target.value)
         shipped = shipped_studies()
-        if not path.is_file():
+        if not FILES.get().holds(path):
             if target.value not in shipped:
                 near = did_you_mean(target.value, [*shipped, *(file.name for file in path.parent.glob("*.study"))])
                 hint = "a path is relative to the file that names it"

@@ -1,7 +1,11 @@
 """Bytes as text, however they were saved."""
 
 import math
+import os
+import re
+import shutil
 import unicodedata
+from contextvars import ContextVar
 from pathlib import Path
 
 from charset_normalizer import from_bytes
@@ -13,21 +17,65 @@ from .diagnostics import StudyError, refusal
 ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252"]
 
 
-def read_text(path: str | Path) -> str:
-    """A file's text, with line ends, accents and no-break spaces made plain, and no byte order mark."""
+def read_bytes(path: str | Path) -> bytes:
     try:
-        content = Path(path).read_bytes()
+        return FILES.get().read(Path(path))
     except OSError as error:
         raise unreadable(path, error) from None
-    return decode(content, path)
+
+
+class Files:
+    """Where a study and the files that it names are read: the disk, or a stand-in such as a git revision."""
+
+    def holds(self, path: Path) -> bool:
+        return path.is_file()
+
+    def read(self, path: Path) -> bytes:
+        return path.read_bytes()
+
+
+DISK = Files()
+FILES = ContextVar("files", default=DISK)
+
+
+def read_text(path: str | Path) -> str:
+    """A file's text, with line ends, accents and no-break spaces made plain, and no byte order mark."""
+    return decode(read_bytes(path), path)
 
 
 def decode(content: bytes, place: str | Path) -> str:
     text = content.decode(encoding_of(content, place))
     if "\0" in text:
         raise not_text(place)
+    return plain(text)
+
+
+def plain(text: str) -> str:
     text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n").replace("\u00a0", " ")
     return unicodedata.normalize("NFC", text)
+
+
+def saved_like(original: str, text: str) -> str:
+    """Plain text, with the byte order mark and the first kind of line end that `original` has."""
+    line_end = re.search(r"\r\n?|\n", original)
+    return "\ufeff" * original.startswith("\ufeff") + text.replace("\n", line_end[0] if line_end else "\n")
+
+
+def rewrite_text(path: Path, text: str) -> None:
+    """Replaces a file's text, whole or not at all. It keeps its encoding, its permissions and symbolic links to it."""
+    content, target = read_bytes(path), path.resolve()
+    encoding = encoding_of(content, path)
+    partial = target.with_name(f".{target.name}.{os.getpid()}.partial")
+    try:
+        target.open("r+b").close()  # renaming would get round a file's being read-only
+        partial.write_bytes(saved_like(content.decode(encoding), text).encode(encoding))
+        shutil.copymode(target, partial)
+        partial.replace(target)
+    except OSError as error:
+        raise refusal(f"cannot write {path}: {error.strerror}", "check that you may change it and its folder") from None
+    finally:
+        if partial.exists():
+            partial.unlink()
 
 
 def encoding_of(content: bytes, place: str | Path) -> str:
