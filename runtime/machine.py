@@ -1,6 +1,7 @@
 """Making good use of this machine."""
 
 import ctypes
+import gc
 import os
 import platform
 from collections.abc import Iterator
@@ -21,6 +22,13 @@ def reuse_memory() -> None:
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(_M_TRIM_THRESHOLD, 256 << 20)
         mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+
+
+def return_memory() -> None:
+    """Between large steps: fits refer to each other in circles, and malloc keeps what `reuse_memory` lets it."""
+    gc.collect()
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 @contextmanager

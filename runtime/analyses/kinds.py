@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from ...compiler.plan import NamedAnalysis, Plan, Value
+from ..machine import return_memory
 from ..results import Analysed
 from . import (
     associations,
@@ -40,6 +41,7 @@ KINDS: dict[str, Callable[[Study, NamedAnalysis], Analysed]] = {
 def analyse(study: Study, analyses: Iterable[NamedAnalysis]) -> dict[str, Analysed]:
     analysed = {}
     for named in analyses:
+        return_memory()
         found = KINDS[named.node.kind](study, named)
         analysed[named.name] = replace(found, notices=[*study.notices(named), *found.notices])
     return analysed

@@ -12,6 +12,7 @@ from ...compiler.plan import NamedAnalysis, Plan, Variant
 from .. import validation
 from ..dataset import Dataset
 from ..extraction import extract
+from ..machine import return_memory
 from ..models import settled, values_needed
 from ..notices import Notice
 from ..results import Analysed
@@ -35,6 +36,9 @@ def analyse(study: Study, named: NamedAnalysis) -> Analysed:
             labels = {"variant": spelt(variant)} | {f"param_{name}": text for name, text in variant.settings.items()}
             tables[place] = validated.metrics.with_columns(**{name: pl.lit(text) for name, text in labels.items()})
             warnings += [(variant, notice) for notice in validated.notices if notice.warning]
+            del validated
+        del dataset
+        return_memory()
     study.context.progress(f"Varying {named.name}", len(tables), len(tables))
     frame = pl.concat([tables[place] for place in sorted(tables)], how="diagonal_relaxed")
     return Analysed({"": frame}, [*_new_warnings(study, named, warnings), *_about_tuning(named)])

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 Made = TypeVar("Made")
 
-_MOST_BYTES = 1 << 30  # beside the largest thing
+_MOST_BYTES = 1 << 28  # beside the largest thing
 _MOST_THINGS = 64
 
 
