@@ -11,9 +11,15 @@ from .check import check
 from .compile import compile_
 from .diff import TwoStudies, diff
 from .fmt import fmt
-from .lsp import lsp
+from .init import init
 from .lock import lock
+from .lsp import lsp
+from .predict import predict
+from .protocol import protocol
 from .run import run
+from .show import show
+from .simulate import simulate
+from .test import test
 
 app = typer.Typer(
     help="A compiler for clinical prediction studies.",
@@ -25,8 +31,14 @@ app = typer.Typer(
 app.command(cls=OptionalRoot)(check)
 app.command("compile")(compile_)
 app.command()(run)
+app.command()(predict)
+app.command()(test)
+app.command()(show)
+app.command()(protocol)
 app.command()(lock)
 app.command(cls=TwoStudies)(diff)
+app.command()(init)
+app.command()(simulate)
 app.command()(fmt)
 app.command()(lsp)
 

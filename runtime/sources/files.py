@@ -93,10 +93,17 @@ def _absent(name: str, folder: Path, entries: list[Path]) -> StudyError:
     )
 
 
+def data_entries(folder: Path) -> list[Path]:
+    return [entry for entry in _entries(folder) if not _NOT_DATA.match(entry.name)]
+
+
+def is_readable(path: Path) -> bool:
+    return bool(_extension(path.name))
+
+
 def _walk(folder: Path) -> Iterator[Path]:
-    for entry in _entries(folder):
-        if not _NOT_DATA.match(entry.name):
-            yield from _walk(entry) if entry.is_dir() else [entry]
+    for entry in data_entries(folder):
+        yield from _walk(entry) if entry.is_dir() else [entry]
 
 
 def _entries(folder: Path) -> list[Path]:

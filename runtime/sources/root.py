@@ -16,6 +16,7 @@ from ...compiler.plan import Column, Source, Synthetic, Type
 from .files import digest_of_file, files_of, find, open_file, stem
 from .frame import Frame
 from .interface import Piece, Root
+from .invented import MARK, foreign
 from .joins import read_joined
 from .stored import Stored
 from .table import Field, Rows
@@ -97,12 +98,18 @@ class _Folder(_Root):
                 f"there is no data folder {path}", did_you_mean(str(path), nearby), "set `root`, or give --data"
             )
         self.path = path
+        self.synthetic = (path / MARK).is_file()
 
     def describe(self, source: Source) -> str:
         return str(find(self.path, source.name))
 
     def _open(self, name: str) -> Sequence[Stored]:
         path = find(self.path, name)
+        if self.synthetic and (file := foreign(self.path, files_of(path))):
+            raise refusal(
+                f"{self.path} is marked as dummy data, but `simulate` did not write {file} as it now is",
+                f"keep real data in another folder, or remove {MARK} to have these treated as real",
+            )
         return self._open_files(path, path.relative_to(self.path))
 
 
