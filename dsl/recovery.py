@@ -1,12 +1,14 @@
 """Finds every syntax error of a file that does not parse, by cutting it into statements and trying each alone."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import accumulate
 
 from .builder import Start, Stuck, build
 from .causes import diagnose, fault_at, unexpected
 from .diagnostics import Diagnostic, Document, Span
-from .tokens import UNREADABLE, Token
+from .syntax import Block, File, Use
+from .tokens import UNREADABLE, Token, tokenize
 
 _MOST_REPAIRS = 5  # in one statement, which is read again after each
 _SIGHT = 200  # tokens
@@ -19,10 +21,25 @@ def faults_of_expression(document: Document, tokens: list[Token]) -> list[Diagno
 
 
 def faults_of_file(tokens: list[Token], stuck_at: int) -> list[Diagnostic]:
-    faults = list(_block_faults(list(_statements(tokens))))
+    faults = list(_block_faults(list(statements_of(tokens))))
     if faults or any(token.kind == UNREADABLE for token in tokens):
         return faults
     return [unexpected(tokens[min(stuck_at, len(tokens) - 1)])]
+
+
+def salvage(document: Document) -> File:
+    """The `use`s, bindings and rules that parse, for an editor. Each entry is given a block of its own."""
+    found: list[Use | Block] = []
+    opening: list[Token] = []
+    for statement in statements_of(tokenize(document)[0]):
+        with suppress(Stuck):
+            if _opens_block(statement, 0):
+                opening = statement
+            elif statement[0].kind == "use":
+                found += build(statement, "file")
+            elif opening:
+                found += build([*opening, *statement, Token("}", "}", statement[-1].span)], "file")
+    return File(document, tuple(found))
 
 
 def _block_faults(statements: list[list[Token]]) -> Iterator[Diagnostic]:
@@ -92,7 +109,7 @@ def _faults(statement: list[Token], start: Start, inside_block: bool = False) ->
         statement = fault.repaired
 
 
-def _statements(tokens: list[Token]) -> Iterator[list[Token]]:
+def statements_of(tokens: list[Token]) -> Iterator[list[Token]]:
     """Each block's opening, each `}`, each definition or rule, each `use` and each waiver."""
     start, depth, braces = 0, 0, 0
     in_header = False

@@ -53,6 +53,11 @@ def tokenize(document: Document) -> tuple[list[Token], list[Diagnostic]]:
     return scanner.tokens, scanner.faults
 
 
+def spellings(text: str) -> list[str]:
+    """Each token as it is written, without judging any."""
+    return [match[group] for match in _TOKEN.finditer(text) if (group := match.lastgroup)]
+
+
 class _Scanner:
     def __init__(self, document: Document) -> None:
         self.document = document
