@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ..compiler.plan import Plan
+from ..dsl.diagnostics import printable
 from .arguments import Jobs, Params, Study, plan_of
 
 if TYPE_CHECKING:
@@ -24,6 +25,8 @@ def check(
     plan = plan_of(study, params)
     counts = {"feature": len(plan.features), "outcome": len(plan.outcomes), "model": len(plan.models)}
     counts |= {"waiver": len(plan.waivers), "warning": len(plan.warnings)}
+    if plan.lock:
+        _show_deviations(plan)
     stopped = False
     if data is not None or own_data:
         checked = _checked(plan, data, jobs)
@@ -33,6 +36,15 @@ def check(
     print(f"{study}: {verdict};", ", ".join(f"{n} {thing}{'s' * (n != 1)}" for thing, n in counts.items()))
     if stopped:
         raise typer.Exit(1)
+
+
+def _show_deviations(plan: Plan) -> None:
+    from ..compiler.deviations import deviations_of, standing
+
+    deviations = deviations_of(plan)
+    print(standing(plan, len(deviations)))
+    for deviation in deviations:
+        print(printable(f"  {deviation.name}: {deviation}"))
 
 
 def _checked(plan: Plan, data: str | None, jobs: int | None) -> "Checked":

@@ -3,10 +3,12 @@
 from pathlib import Path
 from typing import Any
 
+from ..dsl import syntax
 from .advice import advise
 from .cohort import cohort_of, root_of, written_root
 from .faults import UnboundName
 from .formulas import as_outcome
+from .functions.tests import tests_of
 from .meanings import Meaning, Modelled, Streamed, Tabled, Varied, as_written, described, node_of
 from .names import ROLES
 from .plan import (
@@ -16,6 +18,7 @@ from .plan import (
     Every,
     Factor,
     Filter,
+    InventedPatient,
     Model,
     Named,
     NamedAnalysis,
@@ -41,9 +44,10 @@ _HOMES: dict[type, str] = {
     Validation: "validation",
     Analysis: "analyses",
     Varied: "analyses",
+    InventedPatient: "tests",
 }
 _TABLES = ("attrition", "quality", "table_one", "coefficients", "equations", "metrics", "curves", "required_size")
-_TABLES += ("metrics_by_group", "penalty_path", "proportional_hazards", "risk_groups")
+_TABLES += ("metrics_by_group", "penalty_path", "proportional_hazards", "risk_groups", "deviations")
 
 
 def assemble(scope: Scope) -> Plan:
@@ -64,7 +68,9 @@ def assemble(scope: Scope) -> Plan:
 
     features = _named(meanings, "features", Value, lambda meaning: meaning)
     outcomes = _named(meanings, "outcomes", Outcome, as_outcome)
-    models = tuple(_named_model(d, meaning) for d, meaning in meanings.items() if isinstance(meaning, Modelled))
+    models = tuple(
+        _named_model(program, d, meaning) for d, meaning in meanings.items() if isinstance(meaning, Modelled)
+    )
     validations = _named(meanings, "validation", Validation, lambda meaning: meaning)
     if validations and not any(program.in_block("models")):
         span = program.definitions[validations[0].name].span
@@ -76,11 +82,12 @@ def assemble(scope: Scope) -> Plan:
     if cohort and not isinstance(cohort.index, Each | Every):
         _refuse_sequences(program, models)
 
-    seed = study.pop("seed", 1)
+    seed, reasons = study.pop("seed", 1), study.pop("deviations", ())
     predictors = [_predictor(program, variable) for model in models for term in model.terms for variable in term]
     plan = Plan(
         title=program.title or Path(program.documents[0].path).stem,
         prose=study,
+        reasons=reasons,
         seed=seed,
         root=root,
         written_root=written_root(scope),
@@ -99,7 +106,10 @@ def assemble(scope: Scope) -> Plan:
         warnings=(),
         texts=program.texts(),
     )
+    if program.is_draft:
+        return plan
     waivers = check_waivers(plan, scope.names) if cohort else ()
+    tests = tests_of(scope) if program.only is None else ()
     faults.stop_if_any()
     if program.only is not None:
         return plan.replace(waivers=waivers, texts={}, prose={})
@@ -107,6 +117,7 @@ def assemble(scope: Scope) -> Plan:
     return plan.replace(
         analyses=tuple(_with_variants(named, meanings[program.definitions[named.name]], scope) for named in analyses),
         waivers=waivers,
+        tests=tests,
         warnings=tuple(warning.message for warning in faults.of("warning")),
     )
 
@@ -202,10 +213,28 @@ def _named(meanings: dict[Definition, Meaning], block: str, kind: Any, convert: 
     return tuple(Named[kind](name=d.name, label=d.label, node=n) for d, n in nodes.items() if isinstance(n, kind))
 
 
-def _named_model(definition: Definition, model: Modelled) -> NamedModel:
+def _named_model(program: Program, definition: Definition, model: Modelled) -> NamedModel:
     terms = " + ".join(":".join(variable.name for variable in term) for term in model.terms)
     formula = f"{model.outcome.name} ~ {terms or 1}"
-    return NamedModel(name=definition.name, label=definition.label, node=model.node, terms=model.terms, formula=formula)
+    return NamedModel(
+        name=definition.name,
+        label=definition.label,
+        node=model.node,
+        terms=model.terms,
+        formula=formula,
+        missing_is_default=not _writes_missing(program, definition.expression),
+    )
+
+
+def _writes_missing(program: Program, model: syntax.Expression) -> bool:
+    """Itself, or in the model that it is made from."""
+    match model:
+        case syntax.Name() if model.name in program.definitions:
+            return _writes_missing(program, program.definitions[model.name].expression)
+        case syntax.Call(arguments=(first, *_)):
+            keywords = [argument.keyword.name for argument in model.arguments if argument.keyword]
+            return "missing" in keywords or _writes_missing(program, first.value)
+    return False
 
 
 def _predictor(program: Program, variable: Named[Any]) -> Named[Value]:

@@ -38,9 +38,24 @@ def _grouping(scope: Scope, expression: syntax.Expression) -> Named[Any]:
     return named
 
 
+def _reasons(scope: Scope, expression: syntax.Expression) -> tuple[tuple[str, str], ...]:
+    example = 'write deviations = [sodium = "why it changed", "A rule\'s label" = "why"]'
+    if not isinstance(expression, syntax.List):
+        raise refusal("`deviations` is a list of reasons, each under a name", example, span=expression.span)
+    reasons: dict[str, str] = {}
+    for item in expression.items:
+        if not item.keyword:
+            raise refusal("this reason does not say which deviation it is for", example, span=item.value.span)
+        if item.keyword.name in reasons:
+            raise refusal(f"`{item.keyword.name}` has two reasons", "join them in one", span=item.keyword.span)
+        reasons[item.keyword.name] = WORDS.read(scope, item.value).strip()
+    return tuple(reasons.items())
+
+
 _SHARES = several(number(0, 1, open_=True))
 SETTINGS: dict[str, dict[str, Kind]] = {
-    "study": {"seed": number(0, 2**32, whole=True)} | dict.fromkeys(PROSE_KEYS, WORDS),
+    "study": {"seed": number(0, 2**32, whole=True), "deviations": Kind("reasons, by name", _reasons)}
+    | dict.fromkeys(PROSE_KEYS, WORDS),
     "report": {
         "thresholds": _SHARES,
         "specificity": _SHARES,

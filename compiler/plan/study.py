@@ -5,6 +5,7 @@ from typing import Any, Generic, Literal
 
 from .cohort import Cohort, Outcome
 from .data import Synthetic
+from .invented import InventedPatient
 from .node import N, Node, Record, digest_of, in_hash_order, walk
 from .steps import Analysis, Model, Validation, Variable
 from .values import Filter, Value
@@ -32,6 +33,7 @@ class NamedModel(Named[Model]):
 
     terms: tuple[tuple[Named[Variable], ...], ...]
     formula: str  # with `.` and named terms spelt out
+    missing_is_default: bool = False  # the study does not write `missing =`
 
 
 class Variant(Record):
@@ -84,8 +86,11 @@ class Plan(Record):
     report: ReportSettings
     definitions: tuple[Named[Node], ...]  # every other name: tables, columns, code lists, streams, helpers
     conditions: tuple[Named[Filter], ...] = ()  # each named window or condition, on a stream that it is used on
+    tests: tuple[InventedPatient, ...] = ()
     warnings: tuple[str, ...]
     texts: dict[str, str]  # the study's files by name, its own first
+    lock: str = ""  # the text of the study's lock file, so that it travels with a compiled plan
+    reasons: tuple[tuple[str, str], ...] = ()  # for deviations from the lock, by their names
 
     @cached_property
     def digest(self) -> str:

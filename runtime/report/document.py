@@ -4,14 +4,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from ...compiler.english import Passage
+from ...compiler.english.waivers import waivers
 from ...compiler.plan import Plan
 from ...compiler.tripod import ITEMS
 from .blocks import Block, Bullets, Figure, Grid, Panel, Paragraph, Row, Section, unfolded
 from .checklist import Entry, checklist
 from .released import Released
 from .summary import Summary, cautions, summarise
-from .topics import TOPICS
-from .waivers import waivers
+from .topics import OF_MODELS, TOPICS
+from .topics.deviations import marks
 
 CHAPTERS = (
     "Abstract",
@@ -61,9 +62,12 @@ def compose(released: Released, methods: list[Passage]) -> Document:
 
 
 def _results(released: Released) -> Iterator[Section]:
+    analyses = {f"analysis-{named.name}": [named] for named in released.plan.analyses}
     for topic in TOPICS:
         warnings = [Paragraph(text, "warning") for text in waivers(released.plan, topic.waivers)]
-        yield from (replace(section, blocks=[*warnings, *section.blocks]) for section in topic.sections(released))
+        for section in topic.sections(released):
+            results = released.plan.models if topic in OF_MODELS else analyses.get(section.key, ())
+            yield replace(section, blocks=[*warnings, *marks(released, results), *section.blocks])
 
 
 def _passage(passage: Passage) -> Section:

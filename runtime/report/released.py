@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from ...compiler.english.waivers import PERMITS
 from ...compiler.plan import Plan
 from ..context import Context
 from ..results import Results
 from .blocks import Section
 from .disclosure import Policy, Table
-from .waivers import PERMITS
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,7 @@ class Released:
     warnings: list[str]
     facts: list[str]
     synthetic: bool
+    sample: int | None = None  # of a trial
 
 
 @dataclass(frozen=True)

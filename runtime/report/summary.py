@@ -2,15 +2,16 @@
 
 from dataclasses import dataclass
 
+from ...compiler.english.waivers import waivers
 from ...compiler.plan import NamedModel
 from . import wording
 from .blocks import Grid
 from .released import Released
+from .topics.deviations import overall, tag
 from .topics.flow import has_repeated_rows, unit_of
 from .topics.measures import HEADLINES, measure_of, name_of, variation
 from .topics.overview import overview
 from .topics.parts import Part, most_honest, parts_of
-from .waivers import waivers
 
 MOST_HEADLINES = 3  # more are shown as one table
 
@@ -53,7 +54,11 @@ def summarise(released: Released) -> Summary:
     facts = [
         ("Question", plan.prose.get("objective") or _question(released, list(outcomes))),
         ("Cohort", _cohort(released)),
+        ("Plan", overall(released)),
     ]
+    if released.sample:
+        trial = f"A random sample of at most {released.sample:,} patients. These are not the study's results."
+        facts.insert(0, ("Trial run", trial))
     if released.synthetic:
         facts.append(("Data", _SYNTHETIC))
     headlines = [headline for model in plan.models for headline in _headlines(released, model)]
@@ -77,7 +82,10 @@ def _cohort(released: Released) -> str:
     first, last = attrition.row(0, named=True), attrition.row(-1, named=True)
     if last["patients"] is None:
         return f"{released.policy.limit} patients or fewer."
-    source = f" of the {first['patients']:,} in the data" if first["patients"] not in (None, last["patients"]) else ""
+    whole = "sample" if released.sample else "data"
+    source = (
+        f" of the {first['patients']:,} in the {whole}" if first["patients"] not in (None, last["patients"]) else ""
+    )
     rows = f", with {wording.count(last['rows'])} moments of prediction" if has_repeated_rows(released) else ""
     rules = [labelled for labelled in released.plan.cohort.rules if not labelled.automatic]
     criteria = ""
@@ -89,7 +97,11 @@ def _cohort(released: Released) -> str:
 
 def _headlines(released: Released, model: NamedModel) -> list[Headline]:
     return [
-        Headline(f"Model `{model.title}`. {part.title}", _basis(part, unit_of(released)), _tiles(model, part))
+        Headline(
+            f"Model `{model.title}`{tag(released, model)}. {part.title}",
+            _basis(part, unit_of(released)),
+            _tiles(model, part),
+        )
         for part in most_honest(parts_of(released, model.name))
     ]
 

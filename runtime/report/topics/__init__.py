@@ -4,6 +4,7 @@ from . import (
     analyses,
     characteristics,
     curves,
+    deviations,
     diagnostics,
     flow,
     groups,
@@ -14,10 +15,7 @@ from . import (
     sample_size,
 )
 
-TOPICS = (
-    flow.TOPIC,
-    characteristics.TOPIC,
-    quality.TOPIC,
+OF_MODELS = (
     model.TOPIC,
     diagnostics.TOPIC,
     sample_size.TOPIC,
@@ -25,5 +23,5 @@ TOPICS = (
     groups.TOPIC,
     curves.TOPIC,
     risk_groups.TOPIC,
-    analyses.TOPIC,
 )
+TOPICS = (deviations.TOPIC, flow.TOPIC, characteristics.TOPIC, quality.TOPIC, *OF_MODELS, analyses.TOPIC)

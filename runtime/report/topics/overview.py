@@ -6,6 +6,7 @@ from ....compiler.plan import NamedModel
 from .. import wording
 from ..blocks import Block, Folded, Grid, Row
 from ..released import Released
+from .deviations import tag
 from .flow import unit_of
 from .measures import HEADLINES, cell
 from .parts import most_honest, parts_of
@@ -31,7 +32,9 @@ def overview(released: Released) -> Grid:
             when = wording.horizon(model, max(row["horizon"] or 0 if row else 0 for row in rows) or None)
             heading = f"`{wording.outcome_of(released.plan, model)}`. {part.title}{when and ', calibration'}{when}"
             sizes = (wording.count(part.count(name)) if part.first_of([name]) else "" for name in ("n", "events"))
-            groups.setdefault(heading, []).append(Row([f"`{model.title}`", *sizes, *map(cell, rows)], "indented"))
+            groups.setdefault(heading, []).append(
+                Row([f"`{model.title}`{tag(released, model)}", *sizes, *map(cell, rows)], "indented")
+            )
             notes |= dict.fromkeys(part.notes)
     headers = [
         "Model",

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from ...compiler.plan import Plan
+from ..plan import Plan
 
 PERMITS = {
     "lookahead": "predictors that are not known at the moment of prediction",
