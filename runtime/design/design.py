@@ -277,13 +277,13 @@ class Design:
         self, block: Block, coefficients: Floats, codes: dict[Variable, Codes], rows: int
     ) -> tuple[Floats, Codes]:
         """A block's coefficients by member, cell and number; and each row's cell."""
-        tables = self._by_level(block, coefficients)
+        tables = self.by_level(block, coefficients)
         cell = codes[block.factors[0]] if block.factors else np.zeros(rows, np.int32)
         for factor, size in zip(block.factors[1:], tables.shape[2:], strict=False):
             cell = cell * size + codes[factor]
         return tables.reshape(block.members, math.prod(tables.shape[1:-1]), block.depth), cell
 
-    def _by_level(self, block: Block, coefficients: Floats) -> Floats:
+    def by_level(self, block: Block, coefficients: Floats) -> Floats:
         """A block's coefficients by member, for every level of each factor: reference, others and unseen."""
         table = coefficients.reshape(block.members, *block.shape[: len(block.factors)], block.depth)
         for axis, (factor, contrast) in enumerate(zip(block.factors, block.contrasts, strict=True), 1):

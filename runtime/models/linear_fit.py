@@ -91,6 +91,14 @@ class LinearFit:
         self._unseen = rows.written.node.options["unseen"]
         self._rival = LinearFit(estimates.competing, rows) if estimates.competing else None
 
+    @property
+    def estimates(self) -> Estimates:
+        return self._estimates
+
+    @property
+    def design(self) -> Design:
+        return self._design
+
     @classmethod
     def load(cls, folder: Path, written: NamedModel, dataset: Dataset) -> "LinearFit":
         try:

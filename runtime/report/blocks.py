@@ -141,7 +141,13 @@ class Folded:
     blocks: Sequence["Block"]
 
 
-Block = Paragraph | Bullets | Grid | Figure | Folded
+@dataclass(frozen=True)
+class Calculator:
+    title: str
+    data: str  # JSON, for `templates/calculator.js`
+
+
+Block = Paragraph | Bullets | Grid | Figure | Folded | Calculator
 
 
 def unfolded(blocks: Iterable[Block]) -> list[Block]:

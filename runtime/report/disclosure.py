@@ -82,6 +82,7 @@ class Table:
     # Its rows are single patients', so it is written only under `private/`. A policy that hides also leaves out every
     # figure made from it.
     private: bool = False
+    filed: bool = True  # False: it serves the page alone, and has no CSV file
 
 
 def release_all(tables: dict[str, Table], policy: Policy, private: bool) -> dict[str, pl.DataFrame]:

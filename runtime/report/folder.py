@@ -43,17 +43,18 @@ def write_results(context: Context, results: Results, folder: Path) -> Written:
     public = private = compose(_release(results, exact, NONE, private=True), passages)
     if policy.hides or of_patients:
         public = compose(_release(results, exact, policy, private=False), passages)
-    tables = {name: table for name, table in public.released.tables.items() if name not in of_patients}
+    whole = {name: table for name, table in private.released.tables.items() if exact[name].filed}
+    tables = {name: table for name, table in public.released.tables.items() if name in whole.keys() - of_patients}
     drawn = draw_panels([*public.panels().values(), *private.panels().values()])
     _write(public, tables, drawn, folder, private=False)
-    _write(private, private.released.tables, drawn, folder / "private", private=True)
+    _write(private, whole, drawn, folder / "private", private=True)
     if validated := results.validated:
         from ..models import save  # a study with no model does not pay for importing the solver
 
         validated.predictions.write_parquet(folder / "private" / "predictions.parquet")
         for model in results.plan.models:
             save(results.plan, model, validated.fits[model.name], folder / "private" / "models" / model.name)
-    return Written(tables, private.released.tables, public.summary)
+    return Written(tables, whole, public.summary)
 
 
 def _release(results: Results, exact: dict[str, Table], policy: Policy, private: bool) -> Released:
@@ -66,6 +67,7 @@ def _release(results: Results, exact: dict[str, Table], policy: Policy, private:
         warnings=release_notices((notice for notice in notices if notice.warning), policy),
         facts=release_notices((notice for notice in notices if not notice.warning), policy),
         synthetic=results.extracted.synthetic,
+        sample=results.extracted.sample,
     )
 
 
@@ -75,13 +77,13 @@ def _write(
     for part in ("tables", "figures"):
         (folder / part).mkdir(parents=True, exist_ok=True)
     for name, table in tables.items():
-        _without_formulas(table).write_csv(folder / "tables" / f"{name}.csv")
+        without_formulas(table).write_csv(folder / "tables" / f"{name}.csv")
     for name, panel in document.panels().items():
         (folder / "figures" / name).write_bytes(drawn[panel].encode())
     (folder / "report.html").write_bytes(render(document, drawn, private).encode())
 
 
-def _without_formulas(table: pl.DataFrame) -> pl.DataFrame:
+def without_formulas(table: pl.DataFrame) -> pl.DataFrame:
     texts = [pl.col(name) for name, kind in table.schema.items() if kind == pl.String]
     return table.with_columns(
         pl.when(text.str.contains(_FORMULA) & ~text.str.contains(_NUMBER))

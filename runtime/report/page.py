@@ -1,22 +1,26 @@
 """A document as one HTML file."""
 
 import base64
+import hashlib
 from collections import Counter
 
-from .blocks import Figure, Grid, Panel, unfolded
+from .blocks import Calculator, Figure, Grid, Panel, unfolded
 from .document import Document
-from .templates import printable, template
+from .templates import printable, source, template
 
 MOST_CAUTIONS = 5  # on the first screen
 
 
 def render(document: Document, drawn: dict[Panel, str], private: bool) -> str:
     numbers = _numbers(document)
+    script = source("calculator.js") if any(isinstance(block, Calculator) for block in document.blocks()) else ""
     page = template("report.html.j2").render(
         document=document,
         plan=document.released.plan,
         policy=document.released.policy,
         private=private,
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         most_cautions=MOST_CAUTIONS,
         tally=Counter(entry.status for entry in document.checklist),
         kind=lambda block: type(block).__name__,

@@ -2,6 +2,7 @@
 
 import re
 from functools import cache
+from importlib.resources import files
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup, escape
@@ -18,6 +19,11 @@ def template(name: str) -> Template:
     )
     environment.filters["names"] = _with_names
     return environment.get_template(name)
+
+
+def source(name: str) -> str:
+    """A file that is no template."""
+    return files(__name__).joinpath(name).read_text("utf-8")
 
 
 def printable(text: str) -> str:

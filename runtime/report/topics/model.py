@@ -14,6 +14,7 @@ from .. import wording
 from ..blocks import Block, Bullets, Estimate, Figure, Forest, Grid, Paragraph, Row, Section
 from ..disclosure import RARE_LEVEL, Policy, Table
 from ..released import Released, Topic
+from .calculator import calculator, calculators
 from .overview import folded, has_many_models
 from .recipe import has_basis, recipe
 
@@ -55,6 +56,7 @@ def tables(_context: Context, results: Results) -> dict[str, Table]:
             support=("fewest",),
             before=_protect_equations,
         ),
+        "calculators": calculators(results),
     }
 
 
@@ -107,10 +109,12 @@ def _model(released: Released, model: NamedModel) -> Iterator[Block]:
         yield from _forest(model, weights)
     if weights["hidden"].any() or equation["hidden"].any():
         yield Paragraph("Part of this model rests on too few patients, so its equation is in the private report only.")
+        yield from calculator(released, model, withheld=True)
         return
     yield from recipe(model.node, equation["item"].str.ends_with("for competing events").any())
     if len(equation):
         yield _equation(model, equation)
+    yield from calculator(released, model, withheld=False)
 
 
 def _largest(weights: pl.DataFrame, most: int) -> pl.DataFrame:
