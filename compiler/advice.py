@@ -35,6 +35,7 @@ def _unused(plan: Plan, names: Names) -> None:
     """Only in the study's own file: one that it uses serves other studies too."""
     program = names.program
     results = {named.name for named in plan.results}
+    read = {*results, *_READ_BY_PRESPEC}
     if (size := program.size) and size not in names.used:
         hint = "only `root` can read it: data { root = synthetic(patients = patients) }"
         program.faults.warn("the param `patients` is never used", hint, span=size.span)
@@ -42,15 +43,15 @@ def _unused(plan: Plan, names: Names) -> None:
         return
     for definition in program.definitions.values():
         is_own = definition.span.document is program.documents[0]
-        if is_own and definition not in names.used and definition.name not in (*results, *_READ_BY_PRESPEC):
+        if is_own and definition not in names.used and definition.name not in read:
             program.faults.warn(f"`{definition.name}` is never used", "use it, or remove it", span=definition.span)
 
 
 def _hiding(names: Names) -> None:
     for definition in names.program.definitions.values():
         name, table = definition.name, names.table_with(definition.name)
-        reads_it = re.search(rf"\$\s*{re.escape(name)}(?![\w.])", definition.expression.span.text)
-        if table and not reads_it and name not in _READ_BY_PRESPEC:
+        reading = rf"\$\s*{re.escape(name)}(?![\w.])"
+        if table and name not in _READ_BY_PRESPEC and not re.search(reading, definition.expression.span.text):
             hint = f"rename it; the column is still there as {table}${name}"
             names.program.faults.warn(f"`{name}` hides the patient column of that name", hint, span=definition.span)
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from enum import Enum, auto
+from functools import lru_cache
 
 from .cases import if_later, if_missing, is_true
 from .nodes import arguments_of, constant
@@ -269,13 +270,14 @@ def _open_episodes(reader: Value) -> Leak | None:
     return next((Leak(Cause.LATE_COLUMN, part) for part in merged), None)
 
 
-def _parts_of(reader: Node) -> list[Node]:
+@lru_cache(maxsize=1024)  # each variant of a study asks again
+def _parts_of(reader: Node) -> tuple[Node, ...]:
     """The streams and columns that a node reads, down to the nearest values of the row."""
-    return list(walk(reader.children, lambda part: not isinstance(part, Value) or part.per_event))
+    return tuple(walk(reader.children, lambda part: not isinstance(part, Value) or part.per_event))
 
 
 def _row_values(reader: Node) -> list[Value]:
-    return _nearest(reader.children)
+    return [part for part in _parts_of(reader) if isinstance(part, Value) and not part.per_event]
 
 
 def _nearest(nodes: Iterable[Node]) -> list[Value]:

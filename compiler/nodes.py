@@ -1,10 +1,12 @@
 """Building values in one spelling for each meaning."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 
 from .plan import Call, Constant, Type, Value, in_hash_order
 
 
+@lru_cache(maxsize=4096, typed=True)
 def constant(value: bool | float | str, kind: Type | None = None) -> Constant:
     if isinstance(value, bool | str):
         return Constant(type=Type.FLAG if isinstance(value, bool) else Type.TEXT, value=value)

@@ -3,12 +3,15 @@
 import hashlib
 import json
 from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property
+from functools import cache, cached_property
+from operator import attrgetter
 from typing import Any, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict
 
 N = TypeVar("N", bound="Node")
+_PLAIN = (str, float, int)
+_ENCODER = json.JSONEncoder(sort_keys=True, check_circular=False, default=attrgetter("digest"))
 
 
 class Record(BaseModel):
@@ -18,11 +21,16 @@ class Record(BaseModel):
 
     def stated(self) -> dict[str, Any]:
         """The fields that differ from their defaults, so that adding an optional field changes no hash."""
-        fields = type(self).__pydantic_fields__
-        return {name: value for name, info in fields.items() if (value := getattr(self, name)) != info.default}
+        held = self.__dict__
+        return {name: held[name] for name, default in _defaults(type(self)) if default is ... or held[name] != default}
 
     def replace(self, **changes: Any) -> Self:
         return type(self)(**(self.stated() | changes))
+
+
+@cache
+def _defaults(kind: type[Record]) -> list[tuple[str, Any]]:
+    return [(name, ... if info.is_required() else info.default) for name, info in kind.__pydantic_fields__.items()]
 
 
 class Node(Record):
@@ -37,7 +45,7 @@ class Node(Record):
 
     @cached_property
     def children(self) -> tuple["Node", ...]:
-        return tuple(_nodes_in(self.stated()))
+        return tuple(_nodes_in(self.stated().values()))
 
     def __hash__(self) -> int:
         return hash(self.digest)
@@ -48,23 +56,22 @@ class Node(Record):
 
 def digest_of(meaning: Any) -> str:
     """The hash of plain data that may hold nodes."""
-    text = json.dumps(meaning, sort_keys=True, default=lambda node: node.digest)
-    return hashlib.sha256(text.encode()).hexdigest()[:32]
+    return hashlib.sha256(_ENCODER.encode(meaning).encode()).hexdigest()[:32]
 
 
 def in_hash_order(nodes: Iterable[N]) -> tuple[N, ...]:
     """Each node once, in an order that no renaming or reordering of the study can change."""
-    return tuple(sorted(set(nodes), key=lambda node: node.digest))
+    return tuple(sorted(set(nodes), key=attrgetter("digest")))
 
 
 def walk(roots: Iterable[Node], descend: Callable[[Node], bool] = lambda _: True) -> Iterator[Node]:
     """Every node under the roots, once."""
-    seen: set[Node] = set()
+    seen: set[str] = set()
     waiting = list(roots)[::-1]
     while waiting:
         node = waiting.pop()
-        if node not in seen:
-            seen.add(node)
+        if node.digest not in seen:
+            seen.add(node.digest)
             yield node
             if descend(node):
                 waiting += node.children[::-1]
@@ -90,9 +97,13 @@ def rewritten(root: N, change: Callable[[Node], Node], stop: Node | None = None)
     return visit(root)
 
 
-def _nodes_in(value: Any) -> Iterator[Node]:
-    if isinstance(value, Node):
-        yield value
-    elif isinstance(value, tuple | dict):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _nodes_in(item)
+def _nodes_in(values: Iterable[Any]) -> list[Node]:
+    nodes: list[Node] = []
+    for value in values:
+        if isinstance(value, _PLAIN):  # asked first, since pydantic is slow to deny an instance
+            continue
+        if isinstance(value, tuple | dict):
+            nodes += _nodes_in(value.values() if isinstance(value, dict) else value)
+        elif isinstance(value, Node):
+            nodes.append(value)
+    return nodes
