@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ..english.wording import listing
 from ..plan import Node, Plan, Synthetic, walk
-from .sentences import setting
+from .sentences import from_to, setting
 from .sides import Change, Sides
 
 _WAIVERS = {
@@ -20,6 +20,9 @@ def changes_between(old: Plan, new: Plan) -> list[Change]:
     sides = Sides(old, new)
     meant = [*sides.definition_changes(), *sides.rule_changes()]
     found = [*_waiver_changes(sides), *meant, *sides.edited(), *_setting_changes(sides)]
+    if old.digest != new.digest and not any(change.substantive for change in found):
+        summary = "the analysis differs in a way that cannot be put in words: compare the studies' text"
+        found.append(sides.change("analysis", "changed", summary, sides.everything))
     return sorted(found, key=lambda change: (not (change.waiver and change.substantive), not change.substantive))
 
 
@@ -63,10 +66,10 @@ def _waived(plan: Plan, kind: str) -> dict[Node, tuple[str, str]]:
 def _setting_changes(sides: Sides) -> Iterator[Change]:
     old, new, narrator = sides.old, sides.new, sides.narrator
     if old.seed != new.seed:
-        yield sides.change("seed", "changed", f"the seed is now {new.seed}, and was {old.seed}", sides.fitted)
-    splits_at_random = any(named.node.kind in ("kfold", "holdout") for named in new.validations)
+        yield sides.change("seed", "changed", f"the random seed {from_to(old.seed, new.seed)}", sides.fitted)
+    splits_at_random = all(any(n.node.kind in ("kfold", "holdout") for n in plan.validations) for plan in (old, new))
     if splits_at_random and old.strata != new.strata:
-        summary = "the random splits are drawn again, because they are stratified by the study's outcomes"
+        summary = "the random splits are drawn again, because they are balanced by outcome, and the outcomes changed"
         yield sides.change("splits", "changed", summary, sides.fitted)
     before, after = (
         [node for node in plan.judging_order if node in other.judging_order] for plan, other in ((old, new), (new, old))
@@ -75,10 +78,10 @@ def _setting_changes(sides: Sides) -> Iterator[Change]:
         summary = "the plans stand in another order, and an analysis takes the rows of the first that holds any out"
         yield sides.change("validation", "changed", summary, [named.name for named in new.analyses])
     if (was := _place(old, sides)) != (now := _place(new, sides)):
-        yield sides.change("root", "changed", f"the data now come from {now}, and came from {was}", sides.everything)
+        yield sides.change("root", "changed", f"the source of the data {from_to(was, now)}", sides.everything)
     for key in (*_OF_FIGURES, "disclosure"):
         if (was := getattr(old.report, key)) != (now := getattr(new.report, key)):
-            summary = f"`{key}` is now {setting(now, narrator.new)}, and was {setting(was, narrator.old)}"
+            summary = f"the report's `{key}` {from_to(setting(was, narrator.old), setting(now, narrator.new))}"
             yield sides.change(key, "changed", summary, sides.fitted if key in _OF_FIGURES else None)
     if _table_one(old) != _table_one(new):
         yield sides.change(

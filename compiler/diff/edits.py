@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from ..plan import CodeList, Constant, Filter, Model, Node, Outcome, Plan, Step, Stream, Value, walk
+from ..plan import CodeList, Constant, Filter, Model, Node, Outcome, Plan, Step, Stream, TimeOutcome, Value, walk
 
-Kind = Literal["part", "codes", "window", "conditions", "terms", "option"]
+Kind = Literal["part", "codes", "window", "conditions", "terms", "option", "horizons"]
 
 
 @dataclass(frozen=True)
@@ -60,6 +60,9 @@ class Comparison:
             )
         if type(old) is not type(new) or getattr(old, "kind", None) != getattr(new, "kind", None):
             return self._replaced(old, new)
+        if isinstance(old, TimeOutcome) and isinstance(new, TimeOutcome) and old.at != new.at:
+            aligned = old.replace(at=new.at)
+            return [Edit("horizons", old.at, new.at), *(self._within(aligned, new) if aligned != new else ())]
         if isinstance(old, Filter) and isinstance(new, Filter):
             found = list(self._in_filter(old, new))
         elif isinstance(old, Step) and isinstance(new, Step):

@@ -14,6 +14,9 @@ from .sides import Change
 _NAME = re.compile(r"`(\w+)`")
 # A name, or a word that a forge would turn into a link or a mention whatever its escapes.
 _VERBATIM = re.compile(r"(?<!`)`(\w+)`(?!`)|(?<![^\s“(])([^\s`|“”]*(?:@|://|www\.|#\d)[^\s`|“”]*)")
+_MARKUP = re.compile(r"[\\`*_\[\]<>&|~$#@]|:(?=\S)|^[-+]|(?<=\d)[.)](?= )")
+# What joins a word to the last is not compared, so that a list's last item may leave without marking its neighbour.
+_WORD = re.compile(r"([\s,]*(?:and )?)([^\s,]+)")
 
 
 def as_text(review: Review) -> str:
@@ -55,10 +58,7 @@ def as_html(review: Review) -> str:
 
 
 def as_json(review: Review) -> str:
-    grids = {
-        grid.name: {"columns": grid.headers, "rows": grid.rows, "note": grid.note}
-        for grid in review.grids
-    }
+    grids = {grid.name: {"columns": grid.headers, "rows": grid.rows, "note": grid.note} for grid in review.grids}
     hashes = {"old": review.old.plan.digest, "new": review.new.plan.digest}
     changes = [asdict(change) for change in review.changes]
     return json.dumps({"changes": changes, "hashes": hashes, "notes": review.notes} | grids, indent=2)
@@ -74,14 +74,17 @@ def _escaped(text: str) -> str:
 def _markdown_parts(text: str) -> Iterator[str]:
     for n, part in enumerate(_VERBATIM.split(text)):
         if part:
-            yield f"`{part}`" if n % 3 else re.sub(r"[\\`*_\[\]<>&|~$#@]|:(?=\S)|^[-+]|(?<=\d)[.)](?= )", r"\\\g<0>", part)
+            yield f"`{part}`" if n % 3 else _MARKUP.sub(r"\\\g<0>", part)
 
 
 def _compared(change: Change) -> tuple[list[tuple[str, bool]], list[tuple[str, bool]]]:
     """Each side's text in pieces, and whether the other side lacks the piece."""
-    old, new = (re.findall(r"\s+|[^\s,]+|,", text) for text in (change.before, change.after))
-    edits = SequenceMatcher(None, old, new).get_opcodes()
-    return (
-        [("".join(old[start:stop]), tag != "equal") for tag, start, stop, _, _ in edits if stop > start],
-        [("".join(new[start:stop]), tag != "equal") for tag, _, _, start, stop in edits if stop > start],
-    )
+    old, new = (_WORD.findall(text) for text in (change.before, change.after))
+    edits = SequenceMatcher(None, [word for _, word in old], [word for _, word in new]).get_opcodes()
+    sides: tuple[list[tuple[str, bool]], list[tuple[str, bool]]] = [], []
+    for tag, old_start, old_stop, new_start, new_stop in edits:
+        for pieces, words in zip(sides, (old[old_start:old_stop], new[new_start:new_stop]), strict=True):
+            if words:
+                (joint, first), *rest = words
+                pieces += [(joint, False), (first + "".join(map("".join, rest)), tag != "equal")]
+    return sides

@@ -34,7 +34,7 @@ class Review:
         sections = {
             "Waivers": [change for change in substantive if change.waiver],
             "Changes to the analysis": [change for change in substantive if not change.waiver],
-            "Changes that alter no result": [change for change in self.changes if not change.substantive],
+            "Changes that leave the analysis the same": [change for change in self.changes if not change.substantive],
         }
         return {title: changes for title, changes in sections.items() if changes}
 

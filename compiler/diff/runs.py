@@ -64,7 +64,7 @@ def _inputs(run: Path) -> dict[str, str]:
 def _figures(run: Path) -> dict[_Key, str]:
     try:
         steps = _records(run / "tables" / "attrition.csv")
-        figures: dict[_Key, str] = {("Patients in the cohort",): _spelt(step["patients"], 0) for step in steps[-1:]}
+        figures: dict[_Key, str] = {("Patients in the cohort",): _spelt(steps[-1]["patients"], 0)}
         for row in _records(run / "tables" / "metrics.csv"):
             if (metric := row["metric"]) in _HEADLINES and not row["threshold"]:
                 horizon = row["horizon"] and f"at {float(row['horizon']):g}"

@@ -1,6 +1,6 @@
 """Edits in words."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +9,7 @@ from ..english.codes import spans_in_words
 from ..english.options import option_words
 from ..english.times import moment, window
 from ..english.wording import listing
-from ..plan import Bound, CodeList, Index, Node, Rule, Type
+from ..plan import Bound, CodeList, Codes, Constant, Index, Node, Plan, Rule, Surv, Type, Variant
 from .edits import Edit
 
 MOST_LISTED = 12
@@ -20,6 +20,13 @@ _Window = tuple[tuple[Bound, ...], tuple[Bound, ...]]
 class Narrator:
     old: English
     new: English
+    tried: dict[Any, str]  # the values that each `vary` tries, by its option `variants`
+
+    @staticmethod
+    def of(old: Plan, new: Plan) -> "Narrator":
+        varied = (named for plan in (old, new) for named in plan.analyses if named.variants)
+        tried = {named.node.options["variants"]: _grid(named.variants) for named in varied}
+        return Narrator(English(old), English(new), tried)
 
     def told(self, subject: str, edits: Sequence[Edit], whole: Node | None = None) -> str:
         """What happened to a subject, as in "the window of `tests` now leaves out the index day"."""
@@ -39,27 +46,48 @@ class Narrator:
                 lost = [f"no longer needs that {old.state(flag)}" for flag in before]
                 return f"a record that counts for {subject} {listing(gained + lost)}"
             case "terms":
-                gained = f"gained {_some(sorted(map(new.describe, after)))}" if after else ""
-                lost = f"lost {_some(sorted(map(old.describe, before)))}" if before else ""
-                return f"{subject} {' and '.join(filter(None, (gained, lost)))}"
+                gained = f"now uses {_some(sorted(map(new.describe, after)))}" if after else ""
+                lost = f"no longer uses {_some(sorted(map(old.describe, before)))}" if before else ""
+                return f"the model {subject} {', and '.join(filter(None, (gained, lost)))}"
+            case "horizons":
+                was, now = (listing(f"{time:g}" for time in times) or "none" for times in (before, after))
+                unit = "" if isinstance(whole, Surv) and whole.time.type is Type.NUMBER else ", in days,"
+                return f"the times at which the risk of {subject} is predicted{unit} {from_to(was, now)}"
             case "option" if edit.option == "variants":
-                return f"the studies that {subject} runs have changed"
+                if (was := self.tried[before]) == (now := self.tried[after]):
+                    return f"{subject} tries the same alternatives, but on a study that has changed"
+                return f"the alternatives that {subject} tries {from_to(f'“{was}”', f'“{now}”')}"
             case "option":
                 was, now = setting(before, old), setting(after, new)
-                return f"`{edit.option}` of {subject} is now {now}, and was {was}"
+                return f"the setting `{edit.option}` of {subject} {from_to(was, now)}"
         if after == whole or (isinstance(whole, Rule) and after == whole.condition):
             tell = English.state if isinstance(whole, Rule) and after != whole else English.describe
-            return f"{subject} now reads “{tell(new, after)}”, and read “{tell(old, before)}”"
-        return f"in {subject}, “{new.describe(after)}” replaces “{old.describe(before)}”"
+            return f"{subject} {from_to(*self._contrasted(before, after, tell))}"
+        was, now = self._contrasted(before, after, English.describe)
+        return f"in {subject}, {was} became {now}"
+
+    def _contrasted(self, before: Node, after: Node, tell: Callable[[English, Any], str]) -> tuple[str, str]:
+        """If both read alike, the parts that differ tell them apart."""
+        was, now = tell(self.old, before), tell(self.new, after)
+        if was == now:
+            old, new = before.stated(), after.stated()
+            fields = [field for field in old | new if old.get(field) != new.get(field)]
+            was += "".join(f"; {field}: {setting(old.get(field), self.old)}" for field in fields)
+            now += "".join(f"; {field}: {setting(new.get(field), self.new)}" for field in fields)
+        return (was, now) if isinstance(before, Constant) and isinstance(after, Constant) else (f"“{was}”", f"“{now}”")
 
     def _codes(self, subject: str, before: CodeList, after: CodeList) -> str:
         old, new = before.extent, after.extent
-        if not (old and new and old.system == new.system):
-            return f"{subject}: now {self.new.describe(after)}, and before {self.old.describe(before)}"
-        moves = {"joined": new.combined("-", old), "left": old.combined("-", new)}
-        (verb, first), *others = ((verb, extent) for verb, extent in moves.items() if extent.edges)
-        rest = "".join(f", and {_some(spans_in_words(extent))} {verb}" for verb, extent in others)
-        return f"{_some(spans_in_words(first))} {verb} {subject}{rest}"
+        if old and new and old.system == new.system:
+            joined, left = spans_in_words(new.combined("-", old)), spans_in_words(old.combined("-", new))
+        elif isinstance(before, Codes) and isinstance(after, Codes) and before.system == after.system:
+            was, now = set(before.patterns), set(after.patterns)
+            joined, left = sorted(now - was), sorted(was - now)
+        else:
+            return f"{subject} {from_to(self.old.describe(before), self.new.describe(after))}"
+        if not joined:
+            return f"{_some(left)} left {subject}"
+        return f"{_some(joined)} joined {subject}" + (f", and {_some(left)} left" if left else "")
 
     def _window(self, subject: str, before: _Window, after: _Window) -> str:
         was, now = (set(starts) | set(ends) for starts, ends in (before, after))
@@ -71,12 +99,21 @@ class Narrator:
                 return f"{subject} now {'includes' if bound.inclusive else 'leaves out'} {time}"
         ever = "from any time"
         new, old = window(*after, self.new) or ever, window(*before, self.old) or ever
-        return f"{subject} now takes records {new}, and took those {old}"
+        return f"{subject} now takes records {new}, instead of those {old}"
+
+
+def _grid(variants: Sequence[Variant]) -> str:
+    values = {param: dict.fromkeys(v.settings[param] for v in variants) for param in variants[0].settings}
+    return "; ".join(f"`{param}` at {listing(list(written))}" for param, written in values.items())
 
 
 def _some(items: Sequence[str]) -> str:
     more = len(items) - MOST_LISTED
     return listing([*items[:MOST_LISTED], f"{more:,} more"] if more > 1 else items)
+
+
+def from_to(was: object, now: object) -> str:
+    return f"changed from {was} to {now}"
 
 
 def setting(option: Any, english: English) -> str:

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from ..english import English
 from ..english.wording import sentence
 from ..plan import Constant, LabelledRule, Named, NamedPart, Node, Plan, Step, Validation
 from .edits import Comparison, Edit
@@ -31,14 +30,20 @@ class Sides:
 
     def __init__(self, old: Plan, new: Plan) -> None:
         self.old, self.new = old, new
-        self.narrator = Narrator(English(old), English(new))
+        self.narrator = Narrator.of(old, new)
         self.everything = [named.name for named in new.results]
         self.fitted = [named.name for named in (*new.models, *new.validations, *new.analyses)]
         self._old_results, self._new_results = {named.name for named in old.results}, set(self.everything)
         self._position = {named.name: n for n, named in reversed([*enumerate((*new.results, *old.results))])}
         self._comparison = Comparison(old, new)
         self._reach: dict[Edit, set[str]] = defaultdict(set)
-        self._subjects: dict[str, tuple[str, Node, Node]] = {}  # how to call each owner, and its two versions
+        earlier = {named.name: named.node for named in old.definitions}
+        # How to call each owner, and its two versions.
+        self._subjects: dict[str, tuple[str, Node, Node]] = {
+            named.name: (f"`{named.name}`", earlier[named.name], named.node)
+            for named in new.definitions
+            if named.name in earlier
+        }
 
     def change(self, name: str, kind: Kind, summary: str, affects: Iterable[str] | None = None, **more: Any) -> Change:
         """It is substantive if it is given anything that it affects, even nothing."""
@@ -85,7 +90,9 @@ class Sides:
             if len(old.population) == len(new.population) == 1:
                 self.compare("patients", "the list of patients", old.population[0], new.population[0], self.everything)
             else:
-                yield self.change("patients", "changed", "other tables now say who exists", self.everything)
+                yield self.change(
+                    "patients", "changed", "the patients are now drawn from other tables", self.everything
+                )
         before, after = ({labelled.rule: labelled for labelled in cohort.rules} for cohort in (old, new))
         for rule in (rule for rule in after if rule in before and before[rule].label != after[rule].label):
             summary = f"the rule “{before[rule].label}” is now called “{after[rule].label}”"

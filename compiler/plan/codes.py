@@ -1,7 +1,7 @@
 """Code lists."""
 
 from functools import cached_property, reduce
-from typing import Literal
+from typing import Any, Literal
 
 from .extent import Extent
 from .node import Node, digest_of
@@ -36,6 +36,11 @@ class Codes(CodeList):
     def extent(self) -> Extent | None:
         has_wildcard = self.system.startswith("icd") and any("?" in pattern for pattern in self.patterns)
         return None if has_wildcard else Extent.of(self.system, self.patterns)
+
+    def meaning(self) -> Any:
+        """Of a list with wildcards: those as written, and the extent of the rest."""
+        plain = Extent.of(self.system, (pattern for pattern in self.patterns if "?" not in pattern))
+        return [self.system, plain.edges, [pattern for pattern in self.patterns if "?" in pattern]]
 
 
 class Concepts(CodeList):
