@@ -1,12 +1,14 @@
 """A study with all the files that it uses, as one set of names."""
 
 from collections.abc import Collection, Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..dsl import syntax
 from ..dsl.diagnostics import Document, Span, did_you_mean, refusal
 from ..dsl.parser import parse, parse_expression
+from ..dsl.recovery import salvage
 from ..dsl.text import FILES, read_text
 from .faults import Faults, each
 
@@ -22,6 +24,7 @@ BLOCKS = (
     "models",
     "validation",
     "analyses",
+    "tests",
 )
 REBINDABLE = ("root", "birth", "death")
 RESERVED = ("true", "false")
@@ -54,7 +57,10 @@ class Program:
     settings: dict[str, dict[str, syntax.Binding]] = field(default_factory=lambda: {b: {} for b in SETTINGS_BLOCKS})
     rules: list[syntax.Rule] = field(default_factory=list)
     waivers: list[syntax.Waiver] = field(default_factory=list)
+    tests: dict[str, syntax.Binding] = field(default_factory=dict)  # of the study's own file
     only: Collection[str] | None = None  # of a variant: the models to keep, with no analysis
+    unsaved: Mapping[Path, str] = field(default_factory=dict)  # an editor's texts, by resolved path
+    is_draft: bool = False  # for an editor: what is at fault is left out, and the plan is not fit to run
 
     def wanted(self) -> list[Definition]:
         everything = self.definitions.values()
@@ -89,10 +95,11 @@ class Program:
 
     def take_in(self, document: Document, using: tuple[Path, ...] = ()) -> None:
         self.documents.append(document)
-        statements = parse(document).statements
+        statements = (salvage if self.is_draft else parse)(document).statements
         # A file that cannot be used stops everything: each of its names would be another fault.
         targets = [statement.target for statement in statements if isinstance(statement, syntax.Use)]
-        each(targets, lambda target: self._use(target, (*using, Path(document.path).resolve())))
+        with self.faults.noting() if self.is_draft else nullcontext():
+            each(targets, lambda target: self._use(target, (*using, Path(document.path).resolve())))
         for statement in statements:
             if isinstance(statement, syntax.Block):
                 self._block(statement)
@@ -123,7 +130,8 @@ class Program:
             hint = "move what the files share into another that both use"
             raise refusal(f"`{target.value}` uses the file that uses it", hint, span=target.span)
         if all(Path(document.path).resolve() != path.resolve() for document in self.documents):
-            self.take_in(Document(str(path), read_text(path)), using)
+            text = self.unsaved.get(path.resolve())
+            self.take_in(Document(str(path), read_text(path) if text is None else text), using)
 
     def _block(self, block: syntax.Block) -> None:
         kind = block.kind.name
@@ -141,8 +149,10 @@ class Program:
                 self.rules.append(entry)
             elif kind in SETTINGS_BLOCKS:
                 self._set(self.settings[kind], entry)
-            else:
+            elif kind != "tests":
                 self._define(kind, entry)
+            elif entry.span.document is self.documents[0]:
+                self._set(self.tests, entry)
 
     def _set(self, settings: dict[str, syntax.Binding], binding: syntax.Binding) -> None:
         name = binding.name

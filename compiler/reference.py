@@ -24,6 +24,7 @@ TOPICS = {
     "validation": "Validation",
     "analyses": "Analyses",
     "explanations": "Explanations",
+    "tests": "Tests",
 }
 _INTRODUCTION = """# Functions
 
@@ -35,11 +36,11 @@ def reference() -> str:
     order = list(TOPICS)
     parts = [_INTRODUCTION]
     for topic, entries in groupby(sorted(FUNCTIONS.values(), key=lambda f: order.index(f.topic)), lambda f: f.topic):
-        parts += [f"## {TOPICS[topic]}", *map(_entry, entries)]
+        parts += [f"## {TOPICS[topic]}", *map(manual_entry, entries)]
     return "\n\n".join(parts)
 
 
-def _entry(function: Function) -> str:
+def manual_entry(function: Function) -> str:
     known = "" if function.known == WITH_ITS_ARGUMENTS else f" Known {function.known}."
     parameters = [*function.parameters, *filter(None, [function.rest])]
     arguments = "\n".join(f"- `{parameter.name}`: {parameter.kind.description}" for parameter in parameters)

@@ -45,7 +45,7 @@ def check_waivers(plan: Plan, names: Names) -> tuple[Waiver, ...]:
     faults, clock = names.program.faults, names.clock() if plan.cohort.index else None
     # Else a waiver may be for something that did not compile, or that a variant leaves out.
     is_whole = not faults.of("error") and names.program.only is None
-    unwaived = _knowledge(plan, names)
+    unwaived = knowledge_of(plan, names)
     known = unwaived.granting([clock.definition]) if clock else unwaived
     predictors = list(_predictors(plan, names))
     selections = [(subject, known.leak_in_choice(subject.value)) for subject in _selections(plan, names)]
@@ -95,7 +95,7 @@ def check_waivers(plan: Plan, names: Names) -> tuple[Waiver, ...]:
     return tuple(waivers)
 
 
-def _knowledge(plan: Plan, names: Names) -> Knowledge:
+def knowledge_of(plan: Plan, names: Names) -> Knowledge:
     cohort, clock = plan.cohort, names.clock() if plan.cohort.index else None
     outcomes = [*(outcome.node for outcome in plan.outcomes), *(model.node.outcome for model in plan.models)]
     barred = made_of([*outcomes, *filter(None, (cohort.death, cohort.follow_up))], cohort.index)
@@ -195,9 +195,7 @@ def _waived_predictors(
 def _report(subject: _Subject, leak: Leak, plan: Plan, names: Names) -> None:
     culprit = next((node for node in leak.within if node in names.spans), subject.value)
     span = names.written(culprit, subject.span)
-    written = shortened(min(names.spans.get(leak.node) or [span], key=lambda place: place.start))
-    named = plan.name_of(leak.node) if isinstance(leak.node, EventColumn) else None
-    cause, repair = _explained(leak, named or written, names, span)
+    cause, repair = cause_and_repair(leak, plan, names, span)
     message = f"{subject.title} is not known at the index"
     if subject.title == "the index":
         message = "the index depends on what happens later"
@@ -206,8 +204,9 @@ def _report(subject: _Subject, leak: Leak, plan: Plan, names: Names) -> None:
     )
 
 
-def _explained(leak: Leak, name: str, names: Names, span: Span) -> tuple[str, str]:
-    """The cause and the repair."""
+def cause_and_repair(leak: Leak, plan: Plan, names: Names, span: Span) -> tuple[str, str]:
+    written = shortened(min(names.spans.get(leak.node) or [span], key=lambda place: place.start))
+    name = (plan.name_of(leak.node) if isinstance(leak.node, EventColumn) else None) or written
     match leak.cause:
         case Cause.NO_WINDOW:
             assert isinstance(leak.node, Reduce)

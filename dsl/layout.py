@@ -166,7 +166,8 @@ def align(statements: Sequence[list[Line]]) -> None:
 
 def _moving(lines: list[Line]) -> list[Line]:
     """A statement's first line, and those that stand under what follows its tab."""
-    return [lines[0], *takewhile(lambda line: not line.code or line.indent > lines[0].tab, lines[1:])]
+    edge = max(lines[0].tab, lines[0].indent + STEP)
+    return [lines[0], *takewhile(lambda line: not line.code or line.indent > edge, lines[1:])]
 
 
 def _is_spaced(tokens: Sequence[Token], n: int, head: int) -> bool:

@@ -55,7 +55,8 @@ def tokenize(document: Document) -> tuple[list[Token], list[Diagnostic]]:
 
 def spellings(text: str) -> list[str]:
     """Each token as it is written, without judging any."""
-    return [match[group] for match in _TOKEN.finditer(text) if (group := match.lastgroup)]
+    words = (match[group] for match in _TOKEN.finditer(text) if (group := match.lastgroup))
+    return [part for word in words for part in (("<", "-") if word == "<-" else (word,))]
 
 
 class _Scanner:
