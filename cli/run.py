@@ -14,6 +14,7 @@ def run(
     data: Data = None,
     params: Params = None,
     jobs: Jobs = None,
+    sample: Annotated[int | None, typer.Option(min=1, metavar="N", help="A trial on N random patients.")] = None,
 ) -> None:
     """Run a study, from its data to its report."""
     plan = plan_of(study, params)
@@ -24,6 +25,6 @@ def run(
     from .terminal import show_progress, show_summary
 
     with building(out) as folder, show_progress() as progress:
-        written = execute(Context(plan, jobs or usable_cores(), progress), data, folder)
+        written = execute(Context(plan, jobs or usable_cores(), progress, sample), data, folder)
     show_summary(written.summary)
     print(f"\nReport: {out / 'report.html'}" if out else "\nNothing was kept. For the report, add --out FOLDER.")

@@ -7,10 +7,10 @@ from datetime import date, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..compiler import open_study
+from ..compiler import open_study, refusal
 from ..compiler.plan import Plan
 from .context import Context
-from .execution import execute, rehearse
+from .execution import execute, rehearse, root_of
 from .folder import building
 from .machine import usable_cores
 from .sources import Data
@@ -65,21 +65,54 @@ def run(
     out: str | Path | None = None,
     params: Mapping[str, object] | None = None,
     jobs: int | None = None,
+    sample: int | None = None,
 ) -> Run:
     """Runs a study file, a shipped study or a compiled plan. Raises `StudyError` if it or its data are at fault.
 
     `data` replaces the study's `root`: a folder, or a dictionary from each table's source to a frame or a path.
     With `out`, the run folder is kept there. A text among `params` is read as the study would read it: "4w".
+    With `sample`, the run is a trial on that many patients, drawn by the study's seed.
     """
     import pandas as pd
 
+    if sample is not None and (type(sample) is not int or sample < 1):
+        raise ValueError("`sample` is a whole number of patients, at least 1")
     plan = _plan_of(study, params)
     with building(Path(out) if out else None) as folder:
-        written = execute(Context(plan, jobs or usable_cores()), data, folder)
+        written = execute(Context(plan, jobs or usable_cores(), sample=sample), data, folder)
         private = {name: table.to_pandas() for name, table in written.private_tables.items()}
         private |= {path.stem: pd.read_parquet(path) for path in sorted((folder / "private").glob("*.parquet"))}
     tables = {name: table.to_pandas() for name, table in written.tables.items()}
     return Run(plan, tables, private, Path(out, "report.html") if out else None)
+
+
+def predict(
+    run: str | Path | Run,
+    data: "Data | None" = None,
+    *,
+    model: str | None = None,
+    at: str | date | None = None,
+    top: int | None = None,
+    by: str | None = None,
+    jobs: int | None = None,
+) -> "pd.DataFrame":
+    """Scores data with the models in a run folder, as `prespec predict` does. The frame is of single patients.
+
+    Its `attrs` hold the command's messages, as `facts` and `warnings`. The latter are Python warnings too.
+    """
+    from .prediction.scoring import Question, saved_plan, score
+
+    if isinstance(run, Run):
+        if run.report is None:
+            raise refusal("this run kept no models", "give it a folder: run(study, out=...)")
+        run = run.report.parent
+    context = Context(saved_plan(Path(run)), jobs or usable_cores())
+    scored = score(context, root_of(context.plan, data), Question(Path(run), model, at, top, by))
+    for warning in scored.warnings:
+        warnings.warn(warning, stacklevel=2)
+    frame = scored.table.to_pandas()
+    frame.attrs.update(facts=scored.facts, warnings=scored.warnings)
+    return frame
 
 
 def _plan_of(study: str | Path | Plan, params: Mapping[str, object] | None) -> Plan:

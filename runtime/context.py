@@ -23,6 +23,7 @@ class Context:
     plan: Plan
     jobs: int = 1
     progress: Progress = lambda _step, _done, _total: None
+    sample: int | None = None  # a trial: every extraction keeps the same random patients, this many at most
 
     @property
     def cores(self) -> int:

@@ -28,7 +28,7 @@ def root_of(plan: Plan, data: "Data | None") -> Root:
 
 
 def execute(context: Context, data: "Data | None", folder: Path) -> report.Written:
-    plan, manifest = context.plan, Manifest(context.plan)
+    plan, manifest = context.plan, Manifest(context.plan, context.sample)
     if plan.models:
         from .models.neural import require_extra
 
@@ -47,6 +47,10 @@ def execute(context: Context, data: "Data | None", folder: Path) -> report.Writt
         validated, analysed = _study(context, roots, extracted.dataset, manifest)
     with manifest.timing("report"):
         written = report.write_results(context, Results(plan, extracted, validated, analysed), folder)
+    if validated:
+        from .prediction.drift import save_profiles
+
+        save_profiles(plan, extracted.dataset, validated, folder / "private" / "models")
     save_plan(plan, folder / "plan.json")
     manifest.write(folder, root.inputs)
     return written

@@ -19,8 +19,8 @@ _LEARNERS = ("jax", "keras", "optuna", "sklearn", "xgboost")
 
 
 class Manifest:
-    def __init__(self, plan: Plan) -> None:
-        self._plan = plan
+    def __init__(self, plan: Plan, sample: int | None = None) -> None:
+        self._plan, self._sample = plan, sample
         self._started = datetime.now(UTC)
         self._seconds: dict[str, float] = {}
 
@@ -36,6 +36,7 @@ class Manifest:
             "format": FORMAT,
             "plan": self._plan.digest,
             "seed": self._plan.seed,
+            "trial": {"sample": self._sample} if self._sample else None,
             "inputs": inputs,
             "versions": {"python": platform.python_version()}
             | {name: version(name) for name in _PACKAGES}

@@ -29,6 +29,7 @@ class Extracted:
     notices: list[Notice]
     texts: dict[tuple[Table | Events, Column], tuple[str, ...]] = field(default_factory=dict)  # of each column read
     descendants: dict[Concepts, Codes] = field(default_factory=dict)
+    sample: int | None = None  # of a trial
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from . import (
     scores,
     streams,
     terms,
+    tests,
     timelines,
     tuning,
     validation,

@@ -13,9 +13,11 @@ from ...compiler.plan import Column, Events, Table, Type, in_hash_order
 from ..context import Context
 from ..dataset import Integers, Texts
 from ..sources.interface import Root
-from .kernels import UNKNOWN, fill_hash_table, look_up, look_up_listed
+from .kernels import UNDATED, UNKNOWN, fill_hash_table, look_up, look_up_listed
 from .reading import Arrays, Vocabulary, entries_of, floats_of, read_pieces
 from .vectors import Vector, texts_of
+
+_NOT_CHOSEN = UNDATED - 1  # in place of an event's patient
 
 
 class Patients:
@@ -65,6 +67,30 @@ class Patients:
         table = np.full((2 << len(ids).bit_length(), 2), UNKNOWN, np.int64)
         fill_hash_table(table, ids)
         return table
+
+
+class SomePatients(Patients):
+    """Those at some rising positions. The others are known, so their events are dropped without being counted."""
+
+    def __init__(self, everyone: Patients, positions: Integers) -> None:
+        self.ids, self._everyone = everyone.ids.gather(positions), everyone
+        self._places = np.full(len(everyone) + 1, _NOT_CHOSEN, np.int32)
+        self._places[positions], self._places[UNKNOWN] = np.arange(len(positions)), UNKNOWN
+
+    def find(self, ids: pl.Series) -> Integers:
+        return self._places[self._everyone.find(ids)]
+
+
+def chosen_patients(context: Context, patients: Patients, id_: str | None) -> Integers | None:
+    """The position of the one with that id, or those of a trial's sample; None for everyone."""
+    if id_ is not None:
+        if (positions := patients.find(pl.Series([id_])))[0] == UNKNOWN:
+            hint = "ids are compared as text: check leading zeros, case and any prefix"
+            raise refusal(f"there is no patient with the id {id_!r}", hint, "or give the data that hold them: --data")
+        return positions
+    if context.sample is None:
+        return None
+    return np.sort(context.random("trial").permutation(len(patients))[: context.sample])
 
 
 @dataclass(frozen=True)

@@ -38,11 +38,11 @@ from .codes import Descendants
 from .concepts import Ancestry, read_descendants
 from .families import Census, Families
 from .findings import Finding, Findings, notices_of, quality_table, undefined_notices
-from .indexes import indexed, require_few_rows, row_counts
+from .indexes import UpTo, indexed, require_few_rows, row_counts
 from .members import Key, Lineage, Members
 from .needs import Needs, needs_of, read_by
 from .output import remove_parts, write_part
-from .patients import Patients, by_patient, find_patients, read_table
+from .patients import Patients, SomePatients, by_patient, chosen_patients, find_patients, read_table
 from .queries import query_of
 from .rows import Rows
 from .runs import MOST_COLUMNS, Runs, joined_families
@@ -133,7 +133,9 @@ def extract(
     inputs = dict(root.inputs)
     undefined = sum((part.undefined for part in parts), Counter[Value]())
     notices = [*notices_of(quality), *undefined_notices(plan, undefined)]
-    return Extracted(dataset, attrition, quality, inputs, root.synthetic, notices, tables.texts(), tables.descendants)
+    return Extracted(
+        dataset, attrition, quality, inputs, root.synthetic, notices, tables.texts(), tables.descendants, context.sample
+    )
 
 
 def revisit(
@@ -180,7 +182,15 @@ def revisit(
     return list(chain.from_iterable(context.map("Scoring earlier times", visit, shards)))
 
 
-def _read(context: Context, root: Root, request: Request) -> _Tables:
+def read_patient(context: Context, root: Root, request: Request, id_: str) -> tuple[Rows, Census]:
+    """One patient, with no index yet, and the members of their families whether or not the rules keep them."""
+    tables = _read(context, root, request, id_)
+    _row_counts(context, tables, SHARD_EVENTS)  # refuses an index with no end
+    shards, unruled = tables.shards(SHARD_EVENTS), replace(request, cohort=request.cohort.replace(rules=()))
+    return patients_of(tables.shard(*shards[0])[1]), _census(context, root, unruled, tables, shards)
+
+
+def _read(context: Context, root: Root, request: Request, id_: str | None = None) -> _Tables:
     cohort, needs = request.cohort, request.needs
     listed = in_hash_order([*needs.tables, *(part for part in cohort.population if isinstance(part, Table))])
     read = {table: read_table(context, root, table, needs.tables.get(table, set())) for table in listed}
@@ -191,6 +201,8 @@ def _read(context: Context, root: Root, request: Request) -> _Tables:
         vectors, unknown = by_patient(table, rows, patients)
         columns |= {PatientColumn(type=c.type, table=table, column=c): vector for c, vector in vectors.items()}
         findings[table] = Counter({Finding.READ: len(rows.ids), Finding.UNKNOWN_PATIENT: unknown})
+    if (chosen := chosen_patients(context, patients, id_)) is not None:
+        patients, columns = SomePatients(patients, chosen), {c: take(vector, chosen) for c, vector in columns.items()}
     descendants = read_descendants(context, root, needs.concepts)
     events = {
         table: scan(context, root, table, needs.events[table], patients, descendants)
@@ -203,7 +215,7 @@ def _read(context: Context, root: Root, request: Request) -> _Tables:
 def _row_counts(context: Context, tables: _Tables, shard_events: int) -> Floats:
     """Of each patient, at most."""
     index = context.plan.cohort.index
-    if not isinstance(index, Each | Every):
+    if not isinstance(index, Each | Every | UpTo):
         return np.ones(len(tables.patients))
     shards, count = tables.shards(shard_events), partial(row_counts, index)
     counts = np.concatenate(list(tables.survey(context, "Counting rows", needs_of([index]), shards, count)))

@@ -136,7 +136,7 @@ class _Scanner:
         patient = self.patients.find_stored(arrays[self.table.id])
         findings = {Finding.READ: len(patient), Finding.UNKNOWN_PATIENT: int(np.count_nonzero(patient == UNKNOWN))}
         if (time := arrays[self.table.time]).null_count:
-            undated = np.isnan(floats_of(time, self.table.time.type)) & (patient != UNKNOWN)
+            undated = np.isnan(floats_of(time, self.table.time.type)) & (patient >= 0)
             findings[Finding.STATIC if self.table.undated_are_static else Finding.NO_TIME] = int(undated.sum())
             if not self.table.undated_are_static:
                 patient[undated] = UNDATED
