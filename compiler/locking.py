@@ -1,7 +1,6 @@
 """Locking a study, once it has made the choices that would otherwise be made after seeing the data."""
 
 from collections.abc import Iterator
-from functools import cache
 from pathlib import Path
 
 from ..dsl.diagnostics import Diagnostic, StudyError, refusal
@@ -33,31 +32,14 @@ def lock_study(study: Path, plan: Plan, replace: bool) -> Lock:
 
 
 def _open_choices(plan: Plan) -> Iterator[Diagnostic]:
-    present = {value for r in plan.cohort.rules for value in _assured(r.rule.condition, r.rule.include)}
-
-    @cache
-    def can_be_missing(value: Value) -> bool:
-        if value in present or isinstance(value, Index):
-            return False
-        match value:
-            case Constant():
-                return value.value is None
-            case Factor() | Shorthand() | Matches():
-                return any(map(can_be_missing, value.operands))
-            case Reduce():
-                return value.function not in _NEVER_EMPTY
-            case Call(function="missing"):
-                return False
-            case Call() if value.function in _FIRST_PRESENT:
-                return all(map(can_be_missing, value.arguments))
-            case Call():
-                return _can_be_undefined(value) or any(map(can_be_missing, value.arguments))
-        return True
+    known = {value: False for r in plan.cohort.rules for value in _assured(r.rule.condition, r.rule.include)}
 
     for model in plan.models:
         if model.missing_is_default and (inner := layers(model.node)[-1]).kind != "fitted":
             names = [
-                *dict.fromkeys(f"`{v.name}`" for term in model.terms for v in term if can_be_missing(v.node.value))
+                *dict.fromkeys(
+                    f"`{v.name}`" for term in model.terms for v in term if _can_be_missing(v.node.value, known)
+                )
             ]
             if len(names) > _MOST_NAMED:
                 names[_MOST_NAMED - 1 :] = [f"{len(names) - _MOST_NAMED + 1:,} other predictors"]
@@ -70,6 +52,26 @@ def _open_choices(plan: Plan) -> Iterator[Diagnostic]:
                         f'or confirm the default: missing = "{inner.options["missing"]}"',
                     ),
                 )
+
+
+def _can_be_missing(value: Value, known: dict[Value, bool]) -> bool:
+    """`known` holds the answers so far."""
+    if value not in known:
+        parts = (_can_be_missing(operand, known) for operand in value.operands)
+        match value:
+            case Index() | Call(function="missing"):
+                known[value] = False
+            case Constant():
+                known[value] = value.value is None
+            case Factor() | Shorthand() | Matches():
+                known[value] = any(parts)
+            case Reduce():
+                known[value] = value.function not in _NEVER_EMPTY
+            case Call() if value.function in _FIRST_PRESENT:
+                known[value] = all(parts)
+            case _:
+                known[value] = not isinstance(value, Call) or _can_be_undefined(value) or any(parts)
+    return known[value]
 
 
 def _assured(flag: Value, include: bool) -> Iterator[Value]:

@@ -65,7 +65,7 @@ def bands_of(plan: Plan) -> list[Band]:
     periods, english = _Periods(plan, cohort.index), English(plan)
     variables = (variable for model in plan.models for term in model.terms for variable in term)
     predictors = {v.node.value: plan.name_of(v.node.value) or v.name for v in variables}
-    features = [(named.name, named.node) for named in plan.features]
+    features: list[tuple[str, Node]] = [(named.name, named.node) for named in plan.features]
     outcomes = dict.fromkeys([*(named.node for named in plan.outcomes), *(m.node.outcome for m in plan.models)])
     groups: dict[str, list[tuple[str, Node]]] = {
         "Eligibility": [(labelled.label, labelled.rule) for labelled in cohort.rules if not labelled.automatic],

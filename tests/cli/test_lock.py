@@ -65,7 +65,7 @@ def test_a_run_says_whether_there_was_a_lock(command, study):
 def test_set_values_are_deviations(command, study):
     assert "1 deviation since" in command("check", study, "--set", "oldest=70").out
     (deviation,) = deviations_of(compile_study(study, {"oldest": "70"}))
-    assert {"plain", "full"} <= set(deviation.affects)
+    assert {"plain", "full"} <= set(deviation.affects) and deviation.name == "oldest"
 
 
 def test_reasons_are_outside_the_hash_and_an_idle_one_is_a_warning(command, study):
