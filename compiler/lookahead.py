@@ -270,10 +270,14 @@ def _open_episodes(reader: Value) -> Leak | None:
     return next((Leak(Cause.LATE_COLUMN, part) for part in merged), None)
 
 
-@lru_cache(maxsize=1024)  # each variant of a study asks again
 def _parts_of(reader: Node) -> tuple[Node, ...]:
     """The streams and columns that a node reads, down to the nearest values of the row."""
-    return tuple(walk(reader.children, lambda part: not isinstance(part, Value) or part.per_event))
+    return _parts_under(reader.children)
+
+
+@lru_cache(maxsize=1024)  # each variant of a study asks again
+def _parts_under(nodes: tuple[Node, ...]) -> tuple[Node, ...]:
+    return tuple(walk(nodes, lambda part: not isinstance(part, Value) or part.per_event))
 
 
 def _row_values(reader: Node) -> list[Value]:
