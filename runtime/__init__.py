@@ -1,4 +1,4 @@
-"""Runs a plan. `run` and `check` are the Python interface."""
+"""Runs a plan. `run`, `check` and `predict` are the Python interface."""
 
 from ..compiler import StudyError
-from .api import Check, Run, check, run
+from .api import Check, Run, check, predict, run

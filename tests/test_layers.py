@@ -4,7 +4,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
 STAGES = ["synthetic", "sources", "extraction", "design", "models", "metrics", "validation", "analyses", "report"]
-STAGES += ["authoring"]
+STAGES += ["prediction", "authoring"]
 LAYERS = ["dsl", "compiler", *(f"runtime.{stage}" for stage in STAGES), "cli"]
 
 

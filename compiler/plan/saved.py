@@ -76,6 +76,11 @@ def read_description(folder: Path) -> Description:
     return description
 
 
+def descriptions_in(folder: Path) -> list[Description]:
+    """Of a saved model, and of those from other runs that it holds."""
+    return [read_description(file.parent) for file in folder.rglob(_FILE)]
+
+
 def files_digest(folder: Path) -> str:
     try:
         files = {path.relative_to(folder).as_posix(): path for path in folder.rglob("*") if path.is_file()}

@@ -3,13 +3,20 @@
 import numpy as np
 
 from ...compiler import refusal
-from ...compiler.plan import DAY, Each, Every, Type, Value
+from ...compiler.plan import DAY, Constant, Each, Every, Type, Value
 from ..dataset import Floats, Integers
 from .rows import Rows
 from .times import comparable, day_of, months_of, not_later, shifted
 from .vectors import run_starts, spans
 
 MOST_ROWS, MOST_ROWS_EACH = 200_000_000, 2_000_000
+
+
+class UpTo(Value):
+    """An index: the moments of another that come before `last`, and then `last` for everyone."""
+
+    earlier: Each | Every
+    last: Constant
 
 
 def indexed(index: Value, patients: Rows) -> Rows:
@@ -20,6 +27,8 @@ def indexed(index: Value, patients: Rows) -> Rows:
             counts = _steps(index, patients).astype(np.int64)
             owners, steps = spans(np.zeros_like(counts), counts)
             times = _stepped(index, patients.numbers(index.start)[owners], steps)
+        case UpTo():
+            owners, times = _up_to(index, patients)
         case _:
             owners = np.flatnonzero(np.isfinite(patients.numbers(index)))
             times = patients.numbers(index)[owners]
@@ -28,8 +37,10 @@ def indexed(index: Value, patients: Rows) -> Rows:
     return rows
 
 
-def row_counts(index: Each | Every, patients: Rows) -> Floats:
+def row_counts(index: Each | Every | UpTo, patients: Rows) -> Floats:
     """How many rows each patient has, in memory that the data bound."""
+    if isinstance(index, UpTo):
+        return row_counts(index.earlier, patients) + 1
     if isinstance(index, Every):
         return _steps(index, patients)
     return np.bincount(_each(index, patients)[0], minlength=patients.size).astype(np.float64)
@@ -71,6 +82,15 @@ def _months(index: Every) -> int | None:
 def _seconds(index: Every) -> float:
     assert index.step.value is not None
     return float(index.step.value)
+
+
+def _up_to(index: UpTo, patients: Rows) -> tuple[Integers, Floats]:
+    earlier, last = indexed(index.earlier, patients), patients.numbers(index.last)
+    times = earlier.numbers(index.earlier)
+    before = times < last[earlier.patient]
+    owners = np.append(earlier.patient[before], np.arange(patients.size))
+    order = np.argsort(owners, kind="stable")
+    return owners[order], np.append(times[before], last)[order]
 
 
 def _each(index: Each, patients: Rows) -> tuple[Integers, Floats]:
