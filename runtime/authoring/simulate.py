@@ -20,7 +20,8 @@ from ..synthetic import write_parquet
 from ..synthetic.dummy import PATIENT, Clues, draw_patients, laid_out
 
 USUAL_PATIENTS = 2000
-_ROUNDS = 12
+_ROUNDS = 10
+_LARGEST_ROUND = 16_000  # patients, unless more are wanted
 _INELIGIBLE = 0.15  # the share who are there to fail a rule, so that attrition has something to show
 _RARE = 0.2
 
@@ -73,11 +74,11 @@ def _write(frame: pl.DataFrame, folder: Path, source: str) -> None:
 
 
 def _dummy_tables(context: Context, wanted: int) -> tuple[dict[str, pl.DataFrame], int]:
-    clues, size = Clues(context.plan), max(2 * wanted, 1000)
+    clues = Clues(context.plan)
     kept: list[dict[str, pl.DataFrame]] = []
     total, fault = 0, None
     for attempt in range(_ROUNDS):
-        random = context.random("simulate", attempt)
+        random, size = context.random("simulate", attempt), max(2 * wanted, min(1000 << attempt, _LARGEST_ROUND))
         drawn = draw_patients(random, clues, size)
         try:
             dataset = extract(context, open_root(laid_out(clues, drawn)), _inputs(context.plan), None).dataset
@@ -131,7 +132,7 @@ def _choose(plan: Plan, dataset: Dataset, size: int, wanted: int, random: np.ran
         if not isinstance(observed, Flags) or not observed.incomplete:
             unusable |= np.isnan(observed.happened if isinstance(observed, Flags) else observed.time)
     weight = np.ones(len(ids))
-    for trait in (side for trait in traits for side in (trait, ~trait) if 0 < side.mean() < _RARE):
+    for trait in (side for mask in traits for side in (mask, ~mask) if 0 < side.mean() < _RARE):
         having = np.unique(dataset.patient[trait])
         weight[having] = np.maximum(weight[having], _RARE / trait.mean())
     usable = np.setdiff1d(np.arange(len(ids)), dataset.patient[unusable])

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from ....compiler import refusal
 from ....compiler.delimited import folded
+from ....compiler.plan import Type
 from ...sources import open_root
 from ...sources.files import FORMATS
 from . import headers
@@ -21,13 +22,15 @@ _OF_EVENTS = """\
 cohort {{
   index     = first({stream})$time   # the moment of prediction
   follow_up = {close}   # the last time at which an outcome could have been seen
-{rule}}}
+{same_day}{rule}}}
 features {{
 {age}  earlier = count({stream}[time <= index])
 }}
 outcomes {{ event = occurs({events}, within = 1y) }}
 models {{ main = logistic(event ~ .) }}
 validation {{ internal = bootstrap(200) }}"""
+
+_SAME_DAY = '  same_day  = "before"   # or "after": where a death dated on the day of the index falls\n'
 
 _OF_PATIENTS = """\
 cohort { include "Eligible": A_CONDITION }
@@ -44,7 +47,7 @@ def draft(root: Path, written_root: str) -> str:
         raise refusal(f"{root} holds no table that prespec reads", f"save each as one of {', '.join(FORMATS)}")
     if mapping := _recognised({folded(source): path for source, path in places.items()}):
         uses, lines = [f'use "{mapping}"   # declares the tables and their columns', ""], []
-        skeleton = _skeleton(_MAPPINGS[mapping][1], has_code=True, has_birth=True, counts_days=False)
+        skeleton = _skeleton(_MAPPINGS[mapping][1], has_code=True, has_birth=True, time=Type.DATE)
     else:
         uses, (lines, skeleton) = [], _data([survey(source, path) for source, path in places.items()])
     return "\n".join(
@@ -99,26 +102,25 @@ def _data(tables: list[Surveyed]) -> tuple[list[str], str]:
         return lines, _OF_PATIENTS
     name, roles = max(streams, key=lambda stream: "code" in stream[1])
     has_birth = bool(patients and "birth" in patient_roles(patients))
-    return lines, _skeleton(name, "code" in roles, has_birth, not roles["time"].type.is_calendar)
+    return lines, _skeleton(name, "code" in roles, has_birth, roles["time"].type)
 
 
 def _patients(tables: list[Surveyed]) -> tuple[Surveyed | None, Sampled | None]:
     """The table that lists them, if any, and a column of their ids."""
 
-    def likelihood(table: Surveyed) -> tuple[bool, bool, int, int]:
+    dated = [table for table in tables if times_of(table)]
+
+    def likelihood(table: Surveyed) -> tuple[bool, bool, float, int]:
         key = own_id(table)
-        children = [o for o in tables if key and (own := shared_id(o, key)) and not own.is_unique and times_of(o)]
-        return (
-            bool(headers.PATIENTS.search(table.name.lower())),
-            bool(patient_roles(table)),
-            len(children),
-            len(table.columns),
-        )
+        ids = [own.texts for other in dated if key and other is not table and (own := shared_id(other, key))]
+        explained = sum(len(set(own) & set(key.texts)) / len(own) for own in ids if key and len(own))
+        is_named = bool(headers.PATIENTS.search(table.name.lower()))
+        return is_named, bool(patient_roles(table)), explained, len(table.columns)
 
     if listing := [table for table in tables if own_id(table)]:
         best = max(listing, key=likelihood)
         return best, own_id(best)
-    ids = (c for table in tables if times_of(table) for c in table.columns)
+    ids = (c for table in dated for c in table.columns)
     if key := next((c for c in ids if headers.PATIENT_ID.search(c.words) or headers.ANY_ID.search(c.words)), None):
         return None, key
     return max(tables, key=likelihood), None
@@ -140,10 +142,11 @@ def _shape(table: Surveyed, own: Sampled, tables: list[Surveyed]) -> tuple[str, 
     return "", {}, []
 
 
-def _skeleton(stream: str, has_code: bool, has_birth: bool, counts_days: bool) -> str:
+def _skeleton(stream: str, has_code: bool, has_birth: bool, time: Type) -> str:
     return _OF_EVENTS.format(
         stream=stream,
-        close="10y" if counts_days else "2024-12-31",
+        close="2024-12-31" if time.is_calendar else "10y",
+        same_day=_SAME_DAY * (time is Type.DATETIME),
         rule='  include "Adults": age(birth) >= 18\n' * has_birth,
         age="  years   = age(birth)\n" * has_birth,
         events=f'{stream}[codes("A CODE")]' if has_code else stream,

@@ -125,7 +125,8 @@ def survey(source: str, path: Path) -> Surveyed:
             return Surveyed(source, [], "its first row looks like data, not column names")
         spelt = [folded(name) for name in names]
         headers = [name for name in names if name and spelt.count(folded(name)) == 1]
-        arrays = next((read().arrays for read in file.batches(headers, ())), dict.fromkeys(headers, pa.nulls(0)))
+        empty: dict[str, pa.Array] = dict.fromkeys(headers, pa.nulls(0))
+        arrays = next((read().arrays for read in file.batches(headers, ())), empty)
     except StudyError:  # whose message may quote a cell
         return Surveyed(source, [], "it could not be read; declare it, and `prespec check --data` will say why")
     flat = {header: cells for header, cells in arrays.items() if not pa.types.is_nested(cells.type)}

@@ -10,7 +10,8 @@ from ....compiler.plan import DAY, Call, Column, Constant, Events, Node, Stream,
 from .codes import examples, icd_version
 
 Slot = tuple[str, str]  # a source and a header
-Purpose = Literal["birth", "death", "needed", "barred", "plain"]
+# What a kind of event is for. Of several, the first counts.
+Purpose = Literal["birth", "death", "index", "measured", "outcome", "needed", "barred", "plain"]
 _PASSING = ("coalesce", "pmin", "pmax", "earliest", "latest", "abs", "round", "floor", "date", "prefix", "if_else")
 _ARITHMETIC = ("add", "subtract", "multiply", "divide", "shift")
 
@@ -55,7 +56,7 @@ class Clues:
         cohort, report = plan.cohort, plan.report
         for use, value in (("index", cohort.index), ("death", cohort.death), ("follow_up", cohort.follow_up)):
             if value:
-                self._visit(value, None, "death" if use == "death" else "needed")
+                self._visit(value, None, "measured" if use == "follow_up" else use)
                 self._mark(value, None, use)
         for labelled in cohort.rules:
             if not labelled.automatic:
@@ -71,7 +72,9 @@ class Clues:
             return
         self._seen.add((node, stream, purpose))
         if isinstance(node, p.Reduce) and node.value and not node.value.type.is_time and purpose != "death":
-            purpose = "needed"  # without an event, it would be missing
+            purpose = "measured"  # without an event, it would be missing
+        elif isinstance(node, p.Outcome):
+            purpose = "outcome"
         self._note(node, stream, purpose)
         inner = node.over.stream if isinstance(node, p.Summary) else getattr(node, "stream", stream)
         for child in node.children:

@@ -1,5 +1,7 @@
 """The tables of invented patients, and the tables of reference beside them."""
 
+from typing import get_args
+
 import numpy as np
 import polars as pl
 from numpy.random import Generator
@@ -12,7 +14,8 @@ from .lives import Lives, draw_lives
 
 PATIENT = "PATIENT"  # numbered from 1; no header has capitals
 Tables = dict[str, pl.DataFrame]
-_SHARES = {"needed": 0.93, "barred": 0.15, "plain": 0.35}  # of patients who have a kind of event
+# Of patients who have a kind of event.
+_SHARES = {"index": 0.93, "measured": 0.97, "outcome": 0.4, "needed": 0.93, "barred": 0.15, "plain": 0.35}
 _MOST_KINDS = 40  # of plain event, for one patient
 _BACKGROUND = ("U71", "U72", "U73", "U74", "U75")
 
@@ -85,7 +88,7 @@ def _events(
         who = np.flatnonzero(~np.isnan(times))
         time = end = times[who]
     else:
-        kinds = _kinds(clues.of[source, table.code.header] if table.code else None)
+        kinds = _kinds(clues.of[source, table.code.header] if table.code else Clue(), "index" in uses)
         who, kind, time = _histories(random, lives, [purpose for _, _, purpose in kinds])
         end = time + random.exponential(random.choice([4 * DAY, 90 * DAY], len(who), p=[0.8, 0.2]))
         if table.code:
@@ -98,36 +101,34 @@ def _events(
     return who, {column.header: times for column, times in roles if column}, cells
 
 
-def _kinds(clue: Clue | None) -> list[tuple[tuple[str, ...], int, Purpose]]:
+def _kinds(clue: Clue, gives_index: bool) -> list[tuple[tuple[str, ...], int, Purpose]]:
     """Of event: its codes, their ICD version, and what chiefly it is for."""
-    if clue is None:
-        return [(("",), 10, "needed")]
     if clue.levels:
         return [((level,), 10, "plain") for level in clue.levels]
-    order: tuple[Purpose, ...] = ("birth", "death", "needed", "barred", "plain")
     named = sorted(clue.groups.items(), key=lambda item: item[0])
     kinds: list[tuple[tuple[str, ...], int, Purpose]] = [
-        (codes, version, min(purposes, key=order.index)) for (codes, version), purposes in named
+        (codes, version, min(purposes, key=get_args(Purpose).index)) for (codes, version), purposes in named
     ]
-    return [*kinds, (tuple(clue.prefix + code for code in _BACKGROUND), 10, "needed")]
+    any_gives_index = gives_index and all(purpose != "index" for _, _, purpose in kinds)
+    return [*kinds, (tuple(clue.prefix + code for code in _BACKGROUND), 10, "index" if any_gives_index else "needed")]
 
 
 def _histories(random: Generator, lives: Lives, purposes: list[Purpose]) -> tuple[Integers, Integers, Floats]:
     """Each event's patient, kind and time, in order."""
     size, parts = len(lives.moment), []
     crowding = min(1, _MOST_KINDS / (1 + purposes.count("plain") * _SHARES["plain"]))
-    busy = random.choice([1.0, 3.0, 12.0], size)
+    busy = random.choice([2.0, 6.0, 20.0], size)
     for kind, purpose in enumerate(purposes):
         if purpose in ("birth", "death"):
             who, time = np.arange(size), lives.birth if purpose == "birth" else lives.death
         else:
             have = np.flatnonzero(random.random(size) < _SHARES[purpose] * (crowding if purpose == "plain" else 1))
-            who = np.repeat(have, 1 + random.poisson(busy[have] if purpose == "needed" else 0.7, len(have)))
+            more = busy[have] if purpose in ("measured", "needed") else 2.0 if purpose == "index" else 0.7
+            who = np.repeat(have, 1 + random.poisson(more, len(have)))
             offsets = lives.offsets(random, len(who))
-            # Some histories begin at the moment, or a first event would seldom have anything before it.
-            is_new = (random.random(size) < 0.35)[who]
-            offsets = np.where(is_new, np.abs(offsets), offsets)
-            if purpose == "needed":
+            if purpose == "index":  # most begin at the moment, or the first would seldom have anything before it
+                is_new = (random.random(size) < 0.75)[who]
+                offsets = np.where(is_new, np.abs(offsets), offsets)
                 offsets[is_new & (np.diff(who, prepend=-1) > 0)] = 0
             time = lives.moment[who] + offsets
         alive = (time >= lives.birth[who]) & ~(time > lives.death[who])
