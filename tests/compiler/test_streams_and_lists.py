@@ -1,8 +1,7 @@
 import pytest
-from studies import errors, feature, plan
-
 from prespec.compiler import compile_study
 from prespec.compiler.plan import Codes, walk
+from studies import errors, feature, plan
 
 
 @pytest.mark.parametrize(
