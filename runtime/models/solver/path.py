@@ -10,6 +10,7 @@ from .columns import deviations, select
 from .descent import Descent
 from .likelihood import Likelihood
 from .orthants import Orthants
+from .patterns import Patterned
 from .penalised import Net, Point
 
 _LENGTH = 100
@@ -86,7 +87,8 @@ class Path:
             yield from (self._null for _ in lambdas)
             return
         before, tolerance = last, tolerance * (1 + abs(self._null.value))
-        screened = self.alpha > 0 and self.matrix.width > _FEW
+        # Products with a patterned matrix cost the same however many columns are in play.
+        screened = self.alpha > 0 and self.matrix.width > (_MANY if isinstance(self.matrix, Patterned) else _FEW)
         working = self._constant | (last != 0) if screened else self._constant | self._varying
         pulls, search = self._pulls(last) if screened else np.zeros(len(last)), None
         for place, lambda_ in enumerate(lambdas):

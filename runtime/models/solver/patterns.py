@@ -10,6 +10,7 @@ from ...dataset import Floats
 from ...design.matrix import Matrix, Positions
 
 _REPEATS = 8  # rows for each pattern, from which codes pay
+_FEW_DENSE = 8  # columns, beyond which BLAS crosses them faster
 _BLOCK = 2048  # rows, which stay in the first cache while each column is added
 
 
@@ -27,9 +28,20 @@ class Patterned(Matrix):
         return product
 
     def total(self, weights: Floats) -> Floats:
-        total = self.patterns.total(_sum_by_code(self.codes, weights, np.zeros(len(self.patterns))))
+        total = self.patterns.total(self._by_pattern(weights))
         total[self.places] = self.dense @ weights
         return total
+
+    def gram(self, weights: Floats) -> Floats:
+        if len(self.dense) > _FEW_DENSE:
+            return super().gram(weights)
+        gram = self.patterns.gram(self._by_pattern(weights))
+        for place, column in zip(self.places, self.dense, strict=True):
+            gram[place] = gram[:, place] = self.total(weights * column)
+        return gram
+
+    def _by_pattern(self, weights: Floats) -> Floats:
+        return _sum_by_code(self.codes, weights, np.zeros(len(self.patterns)))
 
 
 def patterned(matrix: Matrix) -> Matrix:
