@@ -54,9 +54,14 @@ class Clues:
 
     def _read(self, plan: p.Plan) -> None:
         cohort, report = plan.cohort, plan.report
-        for use, value in (("index", cohort.index), ("death", cohort.death), ("follow_up", cohort.follow_up)):
+        settings: list[tuple[str, Value | None, Purpose]] = [
+            ("index", cohort.index, "index"),
+            ("death", cohort.death, "death"),
+            ("follow_up", cohort.follow_up, "measured"),
+        ]
+        for use, value, purpose in settings:
             if value:
-                self._visit(value, None, "measured" if use == "follow_up" else use)
+                self._visit(value, None, purpose)
                 self._mark(value, None, use)
         for labelled in cohort.rules:
             if not labelled.automatic:
