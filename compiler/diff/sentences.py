@@ -7,9 +7,10 @@ from typing import Any
 from ..english import English
 from ..english.codes import spans_in_words
 from ..english.options import option_words
+from ..english.outcomes import horizon
 from ..english.times import moment, window
 from ..english.wording import listing
-from ..plan import Bound, CodeList, Codes, Constant, Index, Node, Plan, Rule, Surv, Type, Variant
+from ..plan import Bound, CodeList, Codes, Constant, Index, Node, Plan, Rule, Surv, TimeOutcome, Type, Variant
 from .edits import Edit
 
 MOST_LISTED = 12
@@ -100,6 +101,14 @@ class Narrator:
         ever = "from any time"
         new, old = window(*after, self.new) or ever, window(*before, self.old) or ever
         return f"{subject} now takes records {new}, instead of those {old}"
+
+
+def in_full(node: Node, english: English) -> str:
+    """A whole definition. An outcome's own words leave out its horizons."""
+    words = english.describe(node)
+    if isinstance(node, TimeOutcome) and node.at:
+        return f"{words}; risk is predicted at {listing(horizon(node, time) for time in node.at)}"
+    return words
 
 
 def _grid(variants: Sequence[Variant]) -> str:

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from ..english.wording import sentence
 from ..plan import Constant, LabelledRule, Named, NamedPart, Node, Plan, Step, Validation
 from .edits import Comparison, Edit
-from .sentences import Narrator
+from .sentences import Narrator, in_full
 
 Kind = Literal["added", "removed", "changed", "renamed"]
 
@@ -125,7 +125,7 @@ class Sides:
             if not reach and isinstance(new, Constant):  # a constant is folded into whatever uses it
                 reach = set().union(*self._reach.values())
             texts = (
-                {"before": self.narrator.old.describe(old), "after": self.narrator.new.describe(new)}
+                {"before": in_full(old, self.narrator.old), "after": in_full(new, self.narrator.new)}
                 if old and new
                 else {}
             )

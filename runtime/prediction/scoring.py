@@ -1,5 +1,6 @@
 """From a run folder and new data to a table of predictions."""
 
+import json
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
@@ -28,6 +29,7 @@ from ..dataset import Dataset, Family, Mask
 from ..design.members import without_events
 from ..extraction import extract
 from ..extraction.output import stored
+from ..folder import MANIFEST
 from ..models import Prediction, load
 from ..models.neural import require_extra
 from ..models.rows import counted
@@ -86,10 +88,21 @@ def score(context: Context, root: Root, question: Question) -> Scored:
         table, found = _of_model(plan, model, question, group, dataset, asked)
         tables.append(table)
         notices += found
-    notices += extracted.notices
+    notices += [*extracted.notices, *_trial_notices(question.run)]
     policy = policy_for(plan, root.synthetic)
     facts, warnings = (release_notices((n for n in notices if n.warning is kind), policy) for kind in (False, True))
     return Scored(pl.concat(tables), facts, warnings)
+
+
+def _trial_notices(run: Path) -> list[Notice]:
+    try:
+        trial = json.loads((run / MANIFEST).read_bytes()).get("trial")
+    except FileNotFoundError:  # the plan and the models are enough to predict
+        return []
+    except (OSError, ValueError, AttributeError):
+        raise refusal(f"{run / MANIFEST} cannot be read", "restore it, or run the study again") from None
+    text = "The models come from a trial run on a sample of the patients. Run the study without `--sample` before use."
+    return [Notice(text)] if trial else []
 
 
 def _chosen(plan: Plan, question: Question) -> tuple[NamedModel, ...]:

@@ -143,3 +143,15 @@ def test_run_folders_tell_of_their_inputs_and_figures(prespec):
     assert (done.status, found["figures"]["rows"]) == (0, [["Patients in the cohort", "80", "60"]])
     assert found["notes"] == ["The runs read different data: the hashes of “patients.csv” differ."]
     assert prespec("diff", "first/plan.json", "s.study").status == 0
+
+
+def test_both_sides_of_an_outcome_show_its_horizons(prespec):
+    followed = ("index = seen", "index = seen  follow_up = 2025-01-01")
+    old, new = (
+        variant(
+            followed, ("features {", f"outcomes {{ ill = time_to(dx, at = {at}) }}\nfeatures {{"), name=f"{at}.study"
+        )
+        for at in ("2y", "3y")
+    )
+    (change,) = json.loads(prespec("diff", old, new, "--format", "json").out)["changes"]
+    assert change["before"].endswith("at 2 years") and change["after"].endswith("at 3 years")

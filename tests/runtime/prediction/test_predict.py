@@ -232,3 +232,10 @@ def test_an_index_at_each_event_and_a_family_of_many_members(tmp_path):
     when = data["dx"].filter(pl.col("id") % 3 == 0, pl.col("date").dt.year() == 2016)["date"].mode().min()
     assert_as_stored(tmp_path, scored(tmp_path, data, at=when)[0], when)
     assert predict(tmp_path, data, at=when, top=3)["driver_2"].str.startswith("Diagnoses (C").all()
+
+
+def test_models_of_a_trial_run_come_with_a_warning(tmp_path):
+    text = STUDY.format(models="plain = logistic(ill ~ z)", index="entry", rules="", features="", more="")
+    for sample in (300, None):
+        run(compile_text(text), tables(), out=tmp_path / str(sample), jobs=1, sample=sample)
+        assert ("trial run" in scored(tmp_path / str(sample), new())[1]) is bool(sample)
