@@ -7,6 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from ...compiler import refusal
+from ..folder import MANIFEST
 from ..report.folder import without_formulas
 
 _OURS = {"id", "model", "horizon", "score", "risk", "note"}
@@ -18,8 +19,10 @@ def check_place(out: Path, run: Path) -> None:
     folder, run = out.parent.resolve(), run.resolve()
     if not folder.is_dir():
         raise refusal(f"there is no folder {out.parent}", "make it, or choose another --out")
-    if folder.is_relative_to(run) and not folder.is_relative_to(run / "private"):
-        raise refusal(f"{out} would list patients among results that may be released", f"write it in {run / 'private'}")
+    for place in (folder, *folder.parents):
+        is_run = place == run or all(os.path.isfile(place / name) for name in (MANIFEST, "plan.json"))
+        if is_run and not folder.is_relative_to(private := place / "private"):
+            raise refusal(f"{out} would list patients among results that may be released", f"write it in {private}")
     if out.exists() and not (out.is_file() and _columns(out) >= _OURS):
         raise refusal(f"{out} exists, and is not a list of predictions", "move it, or choose another --out")
 

@@ -7,6 +7,7 @@ import pytest
 from commands import prespec  # noqa: F401
 from prespec.compiler import StudyError, compile_text
 from prespec.runtime import predict, run
+from prespec.runtime.prediction.listing import check_place
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -239,3 +240,10 @@ def test_models_of_a_trial_run_come_with_a_warning(tmp_path):
     for sample in (300, None):
         run(compile_text(text), tables(), out=tmp_path / str(sample), jobs=1, sample=sample)
         assert ("trial run" in scored(tmp_path / str(sample), new())[1]) is bool(sample)
+
+
+def test_a_list_stays_out_of_what_another_run_releases(tmp_path):
+    ran(other := tmp_path / "other", "plain = logistic(ill ~ z)")
+    check_place(other / "private" / "list.csv", tmp_path / "own")
+    with pytest.raises(StudyError, match="may be released"):
+        check_place(other / "tables" / "list.csv", tmp_path / "own")
