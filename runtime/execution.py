@@ -52,7 +52,7 @@ def execute(context: Context, data: "Data | None", folder: Path) -> report.Writt
 
         save_profiles(plan, extracted.dataset, validated, folder / "private" / "models")
     save_plan(plan, folder / "plan.json")
-    manifest.write(folder, root.inputs)
+    manifest.write(folder, root.inputs, root.synthetic)
     return written
 
 

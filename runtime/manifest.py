@@ -30,7 +30,7 @@ class Manifest:
         yield
         self._seconds[step] = round(time.perf_counter() - start, 3)
 
-    def write(self, folder: Path, inputs: dict[str, str]) -> None:
+    def write(self, folder: Path, inputs: dict[str, str], invented: bool) -> None:
         """Last of all, since it lists the folder's files."""
         manifest = {
             "format": FORMAT,
@@ -38,6 +38,7 @@ class Manifest:
             "seed": self._plan.seed,
             "trial": {"sample": self._sample} if self._sample else None,
             "inputs": inputs,
+            "invented_data": invented,
             "versions": {"python": platform.python_version()}
             | {name: version(name) for name in _PACKAGES}
             | _learners(),

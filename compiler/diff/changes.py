@@ -82,7 +82,9 @@ def _setting_changes(sides: Sides) -> Iterator[Change]:
     for key in (*_OF_FIGURES, "disclosure"):
         if (was := getattr(old.report, key)) != (now := getattr(new.report, key)):
             summary = f"the report's `{key}` {from_to(setting(was, narrator.old), setting(now, narrator.new))}"
-            yield sides.change(key, "changed", summary, sides.fitted if key in _OF_FIGURES else None)
+            # The policy alters no result, but it decides what may leave a secure environment.
+            affects = sides.fitted if key in _OF_FIGURES else ()
+            yield sides.change(key, "changed", summary, affects)
     if _table_one(old) != _table_one(new):
         yield sides.change(
             "table_one", "changed", "the table of characteristics describes or groups patients differently"

@@ -88,21 +88,23 @@ def score(context: Context, root: Root, question: Question) -> Scored:
         table, found = _of_model(plan, model, question, group, dataset, asked)
         tables.append(table)
         notices += found
-    notices += [*extracted.notices, *_trial_notices(question.run)]
+    notices += [*extracted.notices, *_origin_notices(question.run, root.synthetic)]
     policy = policy_for(plan, root.synthetic)
     facts, warnings = (release_notices((n for n in notices if n.warning is kind), policy) for kind in (False, True))
     return Scored(pl.concat(tables), facts, warnings)
 
 
-def _trial_notices(run: Path) -> list[Notice]:
+def _origin_notices(run: Path, scores_invented_data: bool) -> list[Notice]:
     try:
-        trial = json.loads((run / MANIFEST).read_bytes()).get("trial")
+        manifest = json.loads((run / MANIFEST).read_bytes())
+        trial, invented = manifest.get("trial"), manifest.get("invented_data")
     except FileNotFoundError:  # the plan and the models are enough to predict
         return []
     except (OSError, ValueError, AttributeError):
         raise refusal(f"{run / MANIFEST} cannot be read", "restore it, or run the study again") from None
     text = "The models come from a trial run on a sample of the patients. Run the study without `--sample` before use."
-    return [Notice(text)] if trial else []
+    unreal = "The models were fitted to invented patients, so their risks say nothing about real ones."
+    return [Notice(text)] * bool(trial) + [Notice(unreal)] * bool(invented and not scores_invented_data)
 
 
 def _chosen(plan: Plan, question: Question) -> tuple[NamedModel, ...]:

@@ -155,3 +155,9 @@ def test_both_sides_of_an_outcome_show_its_horizons(prespec):
     )
     (change,) = json.loads(prespec("diff", old, new, "--format", "json").out)["changes"]
     assert change["before"].endswith("at 2 years") and change["after"].endswith("at 3 years")
+
+
+def test_turning_disclosure_control_off_is_a_change(prespec):
+    done = prespec("diff", "s.study", variant(("features", 'report { disclosure = "none" } features')))
+    assert done.status == 1
+    assert "disclosure" in done.out

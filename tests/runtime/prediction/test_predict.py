@@ -8,6 +8,7 @@ from commands import prespec  # noqa: F401
 from prespec.compiler import StudyError, compile_text
 from prespec.runtime import predict, run
 from prespec.runtime.prediction.listing import check_place
+from prespec.runtime.synthetic import generate
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -247,3 +248,10 @@ def test_a_list_stays_out_of_what_another_run_releases(tmp_path):
     check_place(other / "private" / "list.csv", tmp_path / "own")
     with pytest.raises(StudyError, match="may be released"):
         check_place(other / "tables" / "list.csv", tmp_path / "own")
+
+
+def test_models_of_invented_patients_come_with_a_warning(tmp_path):
+    text = 'use "synthetic"  data { root = synthetic(patients = 300) }  cohort { index = 2015-01-01 }'
+    run(compile_text(text + 'models { m = logistic(gender == "F" ~ age(birth)) }'), out=tmp_path / "run", jobs=1)
+    real = {"patients": generate(50, 2)["patients"]}
+    assert "invented patients" in scored(tmp_path / "run", real)[1]
