@@ -75,12 +75,12 @@ def absent_column(header: str, names: Sequence[str], place: str) -> StudyError:
 def find_layout(text: str, wanted: Collection[str], place: str) -> Layout:
     """The header is the first row with the most wanted names. Whatever stands above it is a title."""
     lines = list(islice(io.StringIO(text), HEADER_WITHIN))
-    delimiter = _delimiter(max(lines, key=lambda line: _likeness(_split(line), wanted), default=""))
+    delimiter = _delimiter(max(lines, key=lambda line: likeness(_split(line), wanted), default=""))
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     layouts = [Layout(delimiter, tuple(cells), reader.line_num) for cells in reader if "".join(cells).strip()]
     if not layouts:
         raise refusal(f"{place} is empty", "it needs at least a row of column names")
-    return max(layouts, key=lambda layout: _likeness(layout.names, wanted))
+    return max(layouts, key=lambda layout: likeness(layout.names, wanted))
 
 
 def data_rows(body: str, layout: Layout, locate: Callable[[int], str]) -> Iterator[Row]:
@@ -125,7 +125,7 @@ def _split(line: str) -> list[str]:
     return re.split(f"[{DELIMITERS}]", line.replace('"', ""))
 
 
-def _likeness(cells: Sequence[str], wanted: Collection[str]) -> tuple[int, int]:
+def likeness(cells: Sequence[str], wanted: Collection[str]) -> tuple[int, int]:
     """How much a row looks like the header: the wanted names in it, then whether it has more cells than a title."""
     row = ",".join(["", *(folded(part) for cell in cells for part in _split(cell)), ""])
     found = sum(",".join(["", *map(folded, _split(name)), ""]) in row for name in wanted)

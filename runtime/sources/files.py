@@ -10,7 +10,11 @@ import xxhash
 from ...compiler import StudyError, did_you_mean, refusal
 from ...compiler.delimited import folded
 from ...dsl.text import unreadable
+from .arrow_file import ArrowFile
+from .excel_file import WORKBOOKS, ExcelFile, file_holding, is_workbook
 from .parquet_file import ParquetFile
+from .partitions import with_partitions
+from .statistical_file import PROGRAMS, StatisticalFile
 from .stored import Stored
 from .text_file import TextFile
 
@@ -18,18 +22,25 @@ FORMATS: dict[str, Callable[[Path], Stored]] = {
     **{f".{kind}{packed}": TextFile for kind in ("csv", "tsv", "tab", "txt") for packed in ("", ".gz")},
     ".parquet": ParquetFile,
     ".pq": ParquetFile,
+    **dict.fromkeys((".arrow", ".feather", ".ipc"), ArrowFile),
+    **dict.fromkeys(WORKBOOKS, ExcelFile),
+    **dict.fromkeys(PROGRAMS, StatisticalFile),
 }
 
 # What the programs that write folders of data, and the people who pass them on, leave beside the data.
-_NOT_DATA = re.compile(r"[._]|~\$|(readme|licen[cs]e|sha256sums)\b|(thumbs\.db|desktop\.ini|.*\.(md|crc))$", re.I)
+_NOT_DATA = re.compile(r"[._]|~\$|(readme|licen[cs]e|sha256sums)\b(?!=)|(thumbs\.db|desktop\.ini|.*\.(md|crc))$", re.I)
 
 
 def find(root: Path, name: str) -> Path:
-    """The file or folder of that name, in any letter case and with or without its extension."""
+    """The file, folder or sheet of that name, in any letter case and with or without its extension."""
     parts = PurePosixPath(name.replace("\\", "/")).parts
     path = root
     for depth, part in enumerate(parts, 1):
-        path = _find_in(path, part, only_folders=depth < len(parts) or name.endswith("/"))
+        if is_workbook(path) and depth == len(parts):
+            return path / part
+        path = _find_in(
+            path, part, only_folders=depth < len(parts) or name.endswith("/"), or_workbooks=depth == len(parts) - 1
+        )
     return path
 
 
@@ -49,8 +60,8 @@ def files_of(path: Path) -> list[Path]:
 
 
 def open_file(path: Path) -> Stored:
-    if extension := _extension(path.name):
-        return FORMATS[extension](path)
+    if extension := _extension(file_holding(path).name):
+        return with_partitions(FORMATS[extension](path), path)
     raise refusal(
         f"{path} is not a kind of file that prespec reads",
         f"save it as one of {', '.join(FORMATS)}, or move it away if it is no part of the table",
@@ -60,7 +71,7 @@ def open_file(path: Path) -> Stored:
 def digest_of_file(path: Path) -> str:
     digest, buffer = xxhash.xxh3_128(), memoryview(bytearray(2**21))
     try:
-        with path.open("rb", buffering=0) as file:
+        with file_holding(path).open("rb", buffering=0) as file:
             while size := file.readinto(buffer):
                 digest.update(buffer[:size])
     except OSError as error:
@@ -68,8 +79,12 @@ def digest_of_file(path: Path) -> str:
     return digest.hexdigest()
 
 
-def _find_in(folder: Path, name: str, only_folders: bool) -> Path:
-    entries = [entry for entry in _entries(folder) if entry.is_dir() or not only_folders]
+def _find_in(folder: Path, name: str, only_folders: bool, or_workbooks: bool) -> Path:
+    entries = [
+        entry
+        for entry in _entries(folder)
+        if not only_folders or entry.is_dir() or (or_workbooks and is_workbook(entry))
+    ]
     spellings = {folded(name), folded(name) + ".gz"}
     found = [entry for entry in entries if folded(entry.name) in spellings or folded(stem(entry.name)) == folded(name)]
     if _extension(name):

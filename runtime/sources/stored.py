@@ -2,9 +2,12 @@
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Protocol
 
 import pyarrow as pa
+
+from ...compiler import StudyError, refusal
 
 PIECE_ROWS = 2**20
 
@@ -31,6 +34,14 @@ class Stored(Protocol):
 
 def row_locator(place: str, start: int) -> Callable[[int], str]:
     return lambda position: f"{place}, row {start + position + 1}"
+
+
+def damaged(path: Path, kind: str, error: Exception | str) -> StudyError:
+    reason = str(error).partition("\n")[0]
+    return refusal(
+        f"{path} cannot be read as {kind}: {reason}",
+        "it may be damaged, protected by a password or of another kind: copy or export it again",
+    )
 
 
 def whole(column: pa.ChunkedArray) -> pa.Array:
