@@ -2,6 +2,7 @@
 
 from ..dsl import syntax
 from ..dsl.diagnostics import refusal
+from .addresses import has_password, path_in
 from .faults import each
 from .functions.outcomes import same_day_rule
 from .meanings import Meaning, Streamed, Tabled, as_written, mismatch
@@ -18,7 +19,13 @@ def root_of(scope: Scope) -> str | Synthetic | None:
         return None
     root = scope.names.meaning("root", definition.span)
     if isinstance(root, Constant) and isinstance(root.value, str):
-        return str(beside(definition.span, root.value).resolve())
+        if has_password(root.value):
+            raise refusal(  # with no span, whose line would show it
+                "`root` holds a password, which would be recorded with the study",
+                "remove it, and set PGPASSWORD or give the whole URL with --data",
+            )
+        path = path_in(root.value)
+        return root.value if path is None else str(beside(definition.span, path).resolve())
     if not isinstance(root, Synthetic):
         raise mismatch("a folder in quotes, or synthetic(...)", root, definition.expression.span)
     return root

@@ -44,7 +44,7 @@ class Frame:
             for start in range(0, len(self.frame), PIECE_ROWS):
                 cells = self._cells(position, start)
                 digest.update(f"{self.frame.columns[position]} {cells.type}".encode())
-                digest.update(_row_hashes(cells))
+                digest.update(row_hashes(cells))
         return digest.hexdigest()
 
     def _cells(self, position: int, start: int) -> pa.Array:
@@ -54,7 +54,7 @@ class Frame:
         return _from_pandas(self.frame.iloc[start : start + PIECE_ROWS, position])
 
 
-def _row_hashes(cells: pa.Array) -> bytes:
+def row_hashes(cells: pa.Array) -> bytes:
     if pa.types.is_dictionary(cells.type):
         cells = cells.dictionary_decode()
     if pa.types.is_timestamp(cells.type):

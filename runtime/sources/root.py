@@ -1,4 +1,4 @@
-"""The places that hold a study's tables: a folder, or frames and paths by name."""
+"""The places that hold a study's tables: a folder, a database, or frames and paths by name."""
 
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -11,6 +11,7 @@ import polars as pl
 import pyarrow as pa
 
 from ...compiler import did_you_mean, refusal
+from ...compiler.addresses import has_password, is_url, path_in
 from ...compiler.delimited import folded
 from ...compiler.plan import Column, Source, Synthetic, Type
 from .files import digest_of_file, files_of, find, open_file, stem
@@ -38,10 +39,18 @@ def open_root(data: Data) -> Root:
     if isinstance(data, Mapping):
         return _Named(data)
     if isinstance(data, str | os.PathLike):
-        return _Folder(Path(data).expanduser())
+        return _open_place(os.fspath(data))
     raise refusal(
         f"the data are of type {type(data).__name__}", 'give a folder, or tables by name: {"patients": frame}'
     )
+
+
+def _open_place(place: str) -> Root:
+    written = path_in(place)
+    path = None if written is None else Path(written).expanduser()
+    if path is None or is_url(place) or path.is_file():
+        return _Database(path or place)
+    return _Folder(path)
 
 
 class _Root:
@@ -90,9 +99,9 @@ class _Root:
 class _Folder(_Root):
     def __init__(self, path: Path) -> None:
         super().__init__()
-        if path.is_file():
-            raise refusal(f"the data root {path} is a file", f"give the folder that holds the tables: {path.parent}")
         if not path.is_dir():
+            if has_password(str(path).replace(":/", "://")):  # a mistyped URL
+                raise refusal("the data root is no folder or URL", "write postgresql://user@host:5432/database")
             nearby = [str(entry) for entry in path.parent.glob("*/")]
             raise refusal(
                 f"there is no data folder {path}", did_you_mean(str(path), nearby), "set `root`, or give --data"
@@ -111,6 +120,23 @@ class _Folder(_Root):
                 f"keep real data in another folder, or remove {MARK} to have these treated as real",
             )
         return self._open_files(path, path.relative_to(self.path))
+
+
+class _Database(_Root):
+    def __init__(self, place: Path | str) -> None:
+        from .database import Catalogue
+        from .engines import PostgreSQL, file_engine
+
+        super().__init__()
+        self.catalogue = Catalogue(file_engine(place) if isinstance(place, Path) else PostgreSQL(place))
+
+    def describe(self, source: Source) -> str:
+        return self.catalogue.table(source.name).place
+
+    def _open(self, name: str) -> Sequence[Stored]:
+        table = self.catalogue.table(name)
+        self._digests[table.label] = table.digest
+        return [table]
 
 
 class _Named(_Root):
