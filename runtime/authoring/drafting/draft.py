@@ -41,7 +41,9 @@ validation { internal = bootstrap(200) }"""
 
 
 def draft(root: Path, written_root: str) -> str:
-    open_root(root)  # refuses what is no folder
+    open_root(root)  # refuses what holds no data
+    if not root.is_dir():
+        raise refusal(f"{root} is a database, and drafts are made from folders", "start from `prespec init --example`")
     places = dict(tables_in(root))
     if not places:
         raise refusal(f"{root} holds no table that prespec reads", f"save each as one of {', '.join(FORMATS)}")
