@@ -50,6 +50,10 @@ class _Expansion:
     within: tuple[syntax.Formula, ...] = ()
 
     def terms(self, expression: syntax.Expression) -> Terms:
+        with self.scope.names.program.effort.reading(expression.span):
+            return self._terms(expression)
+
+    def _terms(self, expression: syntax.Expression) -> Terms:
         match expression:
             case syntax.Binary():
                 first, steps = expression.chain()

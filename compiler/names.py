@@ -108,12 +108,10 @@ class Names:
                 raise self._circle(definition)
             self._underway.append(definition)
             try:
-                self._meanings[definition] = self._work_out(self, definition.expression)
+                with self.program.effort.apart():
+                    self._meanings[definition] = self._work_out(self, definition.expression)
             except StudyError as error:
                 self._meanings[definition] = error
-            except RecursionError:
-                message = f"`{definition.name}` is nested too deeply"
-                self._meanings[definition] = refusal(message, "write it more simply", span=definition.span)
             finally:
                 self._underway.pop()
         if isinstance(meaning := self._meanings[definition], StudyError):

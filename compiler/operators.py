@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..dsl.diagnostics import Span, StudyError, refusal
+from ..dsl.literals import seconds_of
+from .limits import MOST_YEARS
 from .meanings import Meaning, Streamed, described, mismatch, node_of, shortened
 from .merging import merged
 from .nodes import amount, as_date, call, compared, constant, joined
@@ -27,6 +29,7 @@ OPERATORS = {
     "not": "it is not so that {0}",
 }
 UNITS = {"min": 60.0, "h": 3600.0, "d": DAY, "w": 7 * DAY, "mo": YEAR / 12, "y": YEAR}
+_FIRST_TIME, _LAST_TIME = seconds_of("0001-01-01"), seconds_of("9999-12-31T23:59:59")
 _ARITHMETIC = {
     "+": ("add", python.add),
     "-": ("subtract", python.sub),
@@ -159,6 +162,8 @@ def combined(operator: str, left: CodeList, right: CodeList) -> CodeList:
 
 
 def _moved(operator: str, time: Value, by: Value, span: Span) -> Value:
+    if abs(amount(by) or 0) > MOST_YEARS * YEAR:
+        raise refusal(f"this moves a time by more than {MOST_YEARS:,} years", "check the duration", span=span)
     if isinstance(by, Constant) and by.months is not None:
         return call("shift", time.type, time, constant(float(by.months)))
     seconds = amount(by)
@@ -170,6 +175,8 @@ def _moved(operator: str, time: Value, by: Value, span: Span) -> Value:
         cause = f"this moves it by {seconds / DAY:g} days"
         raise refusal("a date moves only by whole days, months or years", *hints, span=span, cause=cause)
     if (start := amount(time)) is not None:
+        if not _FIRST_TIME <= start + seconds <= _LAST_TIME:
+            raise refusal("this is outside the years 1 to 9999", "check the date and the duration", span=span)
         return constant(start + seconds, time.type)
     return call("add", time.type, time, by) if seconds else time
 

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass, field
+from glob import glob
 from pathlib import Path
 
 from ..dsl import syntax
@@ -11,6 +12,7 @@ from ..dsl.parser import parse, parse_expression
 from ..dsl.recovery import salvage
 from ..dsl.text import FILES, read_text
 from .faults import Faults, each
+from .limits import MOST_USE_DEPTH, Effort
 
 SETTINGS_BLOCKS = ("study", "report")
 BLOCKS = (
@@ -61,6 +63,7 @@ class Program:
     only: Collection[str] | None = None  # of a variant: the models to keep, with no analysis
     unsaved: Mapping[Path, str] = field(default_factory=dict)  # an editor's texts, by resolved path
     is_draft: bool = False  # for an editor: what is at fault is left out, and the plan is not fit to run
+    effort: Effort = field(default_factory=Effort)
 
     def wanted(self) -> list[Definition]:
         everything = self.definitions.values()
@@ -122,13 +125,16 @@ class Program:
         shipped = shipped_studies()
         if not FILES.get().holds(path):
             if target.value not in shipped:
-                near = did_you_mean(target.value, [*shipped, *(file.name for file in path.parent.glob("*.study"))])
+                near = did_you_mean(target.value, [*shipped, *glob("*.study", root_dir=path.parent)])
                 hint = "a path is relative to the file that names it"
                 raise refusal(f"there is no file `{target.value}` to use", near, hint, span=target.span)
             path = shipped[target.value]
         if path.resolve() in using:
             hint = "move what the files share into another that both use"
             raise refusal(f"`{target.value}` uses the file that uses it", hint, span=target.span)
+        if len(using) > MOST_USE_DEPTH:
+            message = f"files use one another more than {MOST_USE_DEPTH} deep"
+            raise refusal(message, "let the study itself use each of them", span=target.span)
         if all(Path(document.path).resolve() != path.resolve() for document in self.documents):
             text = self.unsaved.get(path.resolve())
             self.take_in(Document(str(path), read_text(path) if text is None else text), using)

@@ -8,6 +8,7 @@ from ..dsl.diagnostics import Span, StudyError, did_you_mean, refusal
 from . import operators
 from .faults import UnboundName, each
 from .functions import apply
+from .limits import check_size
 from .meanings import Event, Items, Meaning, Series, Streamed, Tabled, mismatch, node_of, shortened
 from .names import Names
 from .nodes import call, constant, joined, negated
@@ -35,8 +36,10 @@ class Scope:
         return replace(self, stream=stream)
 
     def meaning(self, expression: syntax.Expression) -> Meaning:
-        meaning = self._meaning(expression)
+        with self.names.program.effort.reading(expression.span):
+            meaning = self._meaning(expression)
         if isinstance(node := node_of(meaning), Node):
+            check_size(node, expression.span)
             _check_families(node, expression.span)
             self.names.spans[node].append(expression.span)
         return meaning
@@ -102,6 +105,8 @@ class Scope:
         result, *others = each([first, *(step.right for step in rest)], self.operand)
         for step, right in zip(rest, others, strict=True):
             result = Operand(operators.binary(step.operator, result, right), step.span)
+            if isinstance(node := node_of(result.meaning), Node):
+                check_size(node, step.span)
         return result.meaning
 
     def _compare(self, operator: str, left: Operand, right: Operand) -> Value:

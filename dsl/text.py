@@ -28,7 +28,7 @@ class Files:
     """Where a study and the files that it names are read: the disk, or a stand-in such as a git revision."""
 
     def holds(self, path: Path) -> bool:
-        return path.is_file()
+        return os.path.isfile(path)  # `Path.is_file` raises for a name that is too long
 
     def read(self, path: Path) -> bytes:
         return path.read_bytes()

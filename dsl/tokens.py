@@ -127,6 +127,8 @@ def _impossible(kind: str, text: str) -> Slip | None:
             return Slip(f"there is no such day as `{text}`", "it is year-month-day: check the length of that month")
     elif kind in ("NUMBER", "DURATION") and math.isinf(float(text.rstrip("minhdwoy"))):
         return Slip("this number is too large", "the largest is about 1e308")
+    elif "\0" in text:
+        return Slip("this text holds a NUL character", "remove it")
     return None
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, cached_property
 from operator import attrgetter
@@ -12,6 +13,10 @@ from pydantic import BaseModel, ConfigDict
 N = TypeVar("N", bound="Node")
 _PLAIN = (str, float, int)
 _ENCODER = json.JSONEncoder(sort_keys=True, check_circular=False, default=attrgetter("digest"))
+
+MOST_DEPTH = 1_000  # of a node, which the compiler enforces
+# Whatever reads a plan may recurse over it, at several calls to a level. Python's own limit is 1,000 calls in all.
+sys.setrecursionlimit(max(sys.getrecursionlimit(), 20 * MOST_DEPTH))
 
 
 class Record(BaseModel):
@@ -46,6 +51,15 @@ class Node(Record):
     @cached_property
     def children(self) -> tuple["Node", ...]:
         return tuple(_nodes_in(self.stated().values()))
+
+    @cached_property
+    def depth(self) -> int:
+        return 1 + max((child.depth for child in self.children), default=0)
+
+    @cached_property
+    def spelt_size(self) -> int:
+        """How many nodes it has if a shared one counts at each use."""
+        return 1 + sum(child.spelt_size for child in self.children)
 
     def __hash__(self) -> int:
         return hash(self.digest)
