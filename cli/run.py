@@ -15,8 +15,11 @@ def run(
     params: Params = None,
     jobs: Jobs = None,
     sample: Annotated[int | None, typer.Option(min=1, metavar="N", help="A trial on N random patients.")] = None,
+    docx: Annotated[bool, typer.Option("--docx", help="Also write the report for Word.")] = False,
 ) -> None:
     """Run a study, from its data to its report."""
+    if docx and not out:
+        raise typer.BadParameter("a Word document needs a folder: add --out FOLDER", param_hint="--docx")
     plan = plan_of(study, params)
     from ..runtime.context import Context
     from ..runtime.execution import execute
@@ -25,6 +28,6 @@ def run(
     from .terminal import show_progress, show_summary
 
     with building(out) as folder, show_progress() as progress:
-        written = execute(Context(plan, jobs or usable_cores(), progress, sample), data, folder)
+        written = execute(Context(plan, jobs or usable_cores(), progress, sample), data, folder, docx)
     show_summary(written.summary)
     print(f"\nReport: {out / 'report.html'}" if out else "\nNothing was kept. For the report, add --out FOLDER.")

@@ -66,20 +66,24 @@ def run(
     params: Mapping[str, object] | None = None,
     jobs: int | None = None,
     sample: int | None = None,
+    docx: bool = False,
 ) -> Run:
     """Runs a study file, a shipped study or a compiled plan. Raises `StudyError` if it or its data are at fault.
 
     `data` replaces the study's `root`: a folder, or a dictionary from each table's source to a frame or a path.
     With `out`, the run folder is kept there. A text among `params` is read as the study would read it: "4w".
     With `sample`, the run is a trial on that many patients, drawn by the study's seed.
+    With `docx`, the folder also has the report as a Word document.
     """
     import pandas as pd
 
     if sample is not None and (type(sample) is not int or sample < 1):
         raise ValueError("`sample` is a whole number of patients, at least 1")
+    if docx and not out:
+        raise ValueError("`docx` needs a folder: give `out`")
     plan = _plan_of(study, params)
     with building(Path(out) if out else None) as folder:
-        written = execute(Context(plan, jobs or usable_cores(), sample=sample), data, folder)
+        written = execute(Context(plan, jobs or usable_cores(), sample=sample), data, folder, docx)
         private = {name: table.to_pandas() for name, table in written.private_tables.items()}
         private |= {path.stem: pd.read_parquet(path) for path in sorted((folder / "private").glob("*.parquet"))}
     tables = {name: table.to_pandas() for name, table in written.tables.items()}

@@ -27,7 +27,7 @@ def root_of(plan: Plan, data: "Data | None") -> Root:
     return open_root(place)
 
 
-def execute(context: Context, data: "Data | None", folder: Path) -> report.Written:
+def execute(context: Context, data: "Data | None", folder: Path, docx: bool = False) -> report.Written:
     plan, manifest = context.plan, Manifest(context.plan, context.sample)
     if plan.models:
         from .models.neural import require_extra
@@ -46,7 +46,7 @@ def execute(context: Context, data: "Data | None", folder: Path) -> report.Writt
     if plan.models or plan.analyses:  # a study with neither does not pay for importing the solver
         validated, analysed = _study(context, roots, extracted.dataset, manifest)
     with manifest.timing("report"):
-        written = report.write_results(context, Results(plan, extracted, validated, analysed), folder)
+        written = report.write_results(context, Results(plan, extracted, validated, analysed), folder, docx)
     if validated:
         from .prediction.drift import save_profiles
 

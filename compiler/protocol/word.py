@@ -1,4 +1,4 @@
-"""A protocol as a Word document."""
+"""A protocol as a Word document, and the pieces that the report's shares."""
 
 import io
 from collections.abc import Sequence
@@ -16,22 +16,20 @@ from .diagram import CAPTION, Diagram
 
 _MONOSPACED = "Courier New"  # it has the diagram's lines, circles and arrows
 _WIDTHS = {2: (50, 120), 3: (14, 78, 78)}  # in millimetres, by the number of columns
-_TEXT_WIDTH = 170
+TEXT_WIDTH = 170
 
 
 def as_word(protocol: Protocol) -> bytes:
-    document = _blank(protocol.title)
+    document = blank(protocol.title)
     document.add_heading(f"Analysis plan: {clean(protocol.title)}", 0)
     for name, text in protocol.facts.items():
-        paragraph = document.add_paragraph()
-        paragraph.add_run(f"{name}: ").bold = True
-        _write(paragraph, text)
+        labelled(document, f"{name}:", text)
     for block in protocol.blocks:
         match block:
             case Heading():
                 document.add_heading(block.text, block.level)
             case Paragraph():
-                _write(document.add_paragraph(style="Intense Quote" if block.is_warning else None), block.text)
+                write(document.add_paragraph(style="Intense Quote" if block.is_warning else None), block.text)
             case Grid():
                 _grid(document, block)
             case Diagram():
@@ -41,33 +39,41 @@ def as_word(protocol: Protocol) -> bytes:
     return file.getvalue()
 
 
-def _blank(title: str) -> Document:
+def blank(title: str) -> Document:
     document = docx.Document()
     properties, page = document.core_properties, document.sections[0]
     properties.title, properties.author, properties.comments = clean(title)[:255], "", ""
     page.page_width, page.page_height = Mm(210), Mm(297)
-    page.left_margin = page.right_margin = Mm((210 - _TEXT_WIDTH) / 2)
+    page.left_margin = page.right_margin = Mm((210 - TEXT_WIDTH) / 2)
     return document
 
 
-def _write(paragraph: WordParagraph, text: str) -> None:
+def write(paragraph: WordParagraph, text: str, bold: bool | None = None) -> None:
     for piece, is_name in runs(text):
         run = paragraph.add_run(piece)
+        run.bold = bold
         if is_name:
             run.font.name = _MONOSPACED
 
 
+def labelled(document: Document, label: str, text: str, style: str | None = None) -> WordParagraph:
+    paragraph = document.add_paragraph(style=style)
+    paragraph.add_run(f"{clean(label)} ").bold = True
+    write(paragraph, text)
+    return paragraph
+
+
 def _grid(document: Document, grid: Grid) -> None:
     count = len(grid.headers)
-    table = _table(document, grid.headers, _WIDTHS.get(count, [_TEXT_WIDTH / count] * count), "Table Grid")
+    table = headed_table(document, grid.headers, _WIDTHS.get(count, [TEXT_WIDTH / count] * count), "Table Grid")
     for row in grid.rows:
         for cell, text in zip(table.add_row().cells, row, strict=True):
-            _write(cell.paragraphs[0], text)
+            write(cell.paragraphs[0], text)
     document.add_paragraph()
 
 
 def _diagram(document: Document, diagram: Diagram) -> None:
-    table = _table(document, ("", "", ""), (52, 82, 36), "Light List")
+    table = headed_table(document, ("", "", ""), (52, 82, 36), "Light List")
     _small(table.rows[0].cells[1], diagram.axis(), _MONOSPACED)
     for group, bands in diagram.groups.items():
         table.add_row().cells[0].paragraphs[0].add_run(group).bold = True
@@ -84,7 +90,7 @@ def _small(cell: _Cell, text: str, font: str | None = None) -> None:
     run.font.name, run.font.size, run.bold = font, Pt(8), False
 
 
-def _table(document: Document, headers: Sequence[str], widths: Sequence[float], style: str) -> Table:
+def headed_table(document: Document, headers: Sequence[str], widths: Sequence[float], style: str) -> Table:
     table = document.add_table(0, len(headers), style)
     table.autofit = False
     for column, width in zip(table.columns, widths, strict=True):
@@ -92,5 +98,5 @@ def _table(document: Document, headers: Sequence[str], widths: Sequence[float], 
     row = table.add_row()
     row._tr.get_or_add_trPr().append(OxmlElement("w:tblHeader"))  # repeats on each page; python-docx has no setting
     for cell, header in zip(row.cells, headers, strict=True):
-        cell.paragraphs[0].add_run(header).bold = True
+        write(cell.paragraphs[0], header, bold=True)
     return table

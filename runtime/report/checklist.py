@@ -21,6 +21,15 @@ class Entry:
     status: Literal["generated", "author", "not applicable", "missing"]
     sections: list[Section]  # where it is answered
 
+    @property
+    def advice(self) -> str:
+        """What to do about a missing row."""
+        if self.status != "missing":
+            return ""
+        if self.item.number == "5b":
+            return "Write `index` in the `cohort` block as a calendar date, or give the dates in the manuscript"
+        return f"Write `{self.item.key}` in the `study` block" if self.item.key else "The study does not record this"
+
 
 def checklist(plan: Plan, sections: Sequence[Section]) -> list[Entry]:
     evaluates = any("20c" in section.items or "12g" in section.items for section in sections)

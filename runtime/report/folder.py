@@ -35,7 +35,7 @@ def preload() -> None:
     importlib.import_module(".plots", __package__)
 
 
-def write_results(context: Context, results: Results, folder: Path) -> Written:
+def write_results(context: Context, results: Results, folder: Path, docx: bool = False) -> Written:
     exact = {name: table for topic in TOPICS for name, table in topic.tables(context, results).items()}
     passages = methods(results.plan)
     policy = policy_for(results.plan, results.extracted.synthetic)
@@ -48,6 +48,10 @@ def write_results(context: Context, results: Results, folder: Path) -> Written:
     drawn = draw_panels([*public.panels().values(), *private.panels().values()])
     _write(public, tables, drawn, folder, private=False)
     _write(private, whole, drawn, folder / "private", private=True)
+    if docx:
+        from .word import as_word
+
+        as_word(public, drawn).save(str(folder / "report.docx"))
     if validated := results.validated:
         from ..models import save  # a study with no model does not pay for importing the solver
 

@@ -12,7 +12,7 @@ MOST_CAUTIONS = 5  # on the first screen
 
 
 def render(document: Document, drawn: dict[Panel, str], private: bool) -> str:
-    numbers = _numbers(document)
+    numbers = numbers_of(document)
     script = source("calculator.js") if any(isinstance(block, Calculator) for block in document.blocks()) else ""
     page = template("report.html.j2").render(
         document=document,
@@ -30,7 +30,7 @@ def render(document: Document, drawn: dict[Panel, str], private: bool) -> str:
     return printable(page)
 
 
-def _numbers(document: Document) -> dict[int, str]:
+def numbers_of(document: Document) -> dict[int, str]:
     """By each block's identity. Methods have their own series, so that the characteristics are Table 1."""
     numbers, seen = {}, Counter()
     for chapter, sections in document.chapters.items():

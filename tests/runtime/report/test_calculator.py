@@ -1,16 +1,12 @@
 """The calculators of a real run, in a real browser."""
 
-import os
-import shutil
-
 import numpy as np
 import polars as pl
 import pytest
-from playwright.sync_api import sync_playwright
+from chromium import browser as browser
+from chromium import opened
 from prespec.runtime.api import run
 
-FLAGS = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"]
-FLAGS += ["--disable-component-update", "--disable-sync"]
 MARKUP = '</script><b id="bold">"A" & B'
 OPENING = """
 study "Calculators" {}
@@ -97,22 +93,8 @@ def out(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def browser():
-    if not (program := shutil.which("chromium")):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("chromium is not on PATH")
-    is_root = hasattr(os, "geteuid") and os.geteuid() == 0
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=FLAGS, chromium_sandbox=not is_root)
-
-
-@pytest.fixture(scope="module")
 def page(browser, out):
-    page, faults, address = browser.new_page(), [], (out / "report.html").as_uri()
-    page.on("console", lambda message: faults.append(message.text))
-    page.on("pageerror", lambda error: faults.append(error.message))
-    page.on("request", lambda request: request.url.startswith((address, "data:")) or faults.append(request.url))
-    page.goto(address)
-    page.evaluate("document.querySelectorAll('details').forEach((folded) => { folded.open = true; })")
+    page, faults = opened(browser, out)
     yield page
     assert faults == []
 
