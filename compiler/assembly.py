@@ -98,7 +98,7 @@ def assemble(scope: Scope) -> Plan:
         validations=validations,
         analyses=analyses,
         waivers=(),
-        report=report_of(report, [*filter(None, predictors), *features]),
+        report=report_of(report, [*predictors, *features]),
         definitions=_other_names(
             meanings, {named.name for named in (*features, *outcomes, *models, *validations, *analyses)}
         ),
