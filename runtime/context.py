@@ -9,6 +9,7 @@ from typing import TypeVar
 import numpy as np
 
 from ..compiler.plan import Plan, digest_of
+from .steps import Steps
 
 Task = TypeVar("Task")
 Done = TypeVar("Done")
@@ -24,6 +25,7 @@ class Context:
     jobs: int = 1
     progress: Progress = lambda _step, _done, _total: None
     sample: int | None = None  # a trial: every extraction keeps the same random patients, this many at most
+    steps: Steps | None = None  # None: nothing is kept for another run
 
     @property
     def cores(self) -> int:
