@@ -1,5 +1,6 @@
 """`prespec run`."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -23,11 +24,15 @@ def run(
     plan = plan_of(study, params)
     from ..runtime.context import Context
     from ..runtime.execution import execute
-    from ..runtime.folder import building
+    from ..runtime.folder import building, steps_of
     from ..runtime.machine import usable_cores
     from .terminal import show_progress, show_summary
 
+    steps = steps_of(out, plan.seed, sample)
     with building(out) as folder, show_progress() as progress:
-        written = execute(Context(plan, jobs or usable_cores(), progress, sample), data, folder, docx)
+        written = execute(Context(plan, jobs or usable_cores(), progress, sample, steps), data, folder, docx)
+    if steps and (reused := steps.reused_by_kind()):
+        kinds = ", ".join(kind if count == 1 else f"{kind} ({count})" for kind, count in reused.items())
+        print(f"Unchanged, so reused from an earlier run: {kinds}.", file=sys.stderr)
     show_summary(written.summary)
     print(f"\nReport: {out / 'report.html'}" if out else "\nNothing was kept. For the report, add --out FOLDER.")

@@ -11,7 +11,7 @@ from ..compiler import open_study, refusal
 from ..compiler.plan import Plan
 from .context import Context
 from .execution import execute, rehearse, root_of
-from .folder import building
+from .folder import building, steps_of
 from .machine import usable_cores
 from .sources import Data
 
@@ -71,7 +71,8 @@ def run(
     """Runs a study file, a shipped study or a compiled plan. Raises `StudyError` if it or its data are at fault.
 
     `data` replaces the study's `root`: a folder, or a dictionary from each table's source to a frame or a path.
-    With `out`, the run folder is kept there. A text among `params` is read as the study would read it: "4w".
+    With `out`, the run folder is kept there, and its unchanged steps are reused.
+    A text among `params` is read as the study would read it: "4w".
     With `sample`, the run is a trial on that many patients, drawn by the study's seed.
     With `docx`, the folder also has the report as a Word document.
     """
@@ -82,12 +83,14 @@ def run(
     if docx and not out:
         raise ValueError("`docx` needs a folder: give `out`")
     plan = _plan_of(study, params)
-    with building(Path(out) if out else None) as folder:
-        written = execute(Context(plan, jobs or usable_cores(), sample=sample), data, folder, docx)
+    out = Path(out) if out else None
+    context = Context(plan, jobs or usable_cores(), sample=sample, steps=steps_of(out, plan.seed, sample))
+    with building(out) as folder:
+        written = execute(context, data, folder, docx)
         private = {name: table.to_pandas() for name, table in written.private_tables.items()}
         private |= {path.stem: pd.read_parquet(path) for path in sorted((folder / "private").glob("*.parquet"))}
     tables = {name: table.to_pandas() for name, table in written.tables.items()}
-    return Run(plan, tables, private, Path(out, "report.html") if out else None)
+    return Run(plan, tables, private, out / "report.html" if out else None)
 
 
 def predict(

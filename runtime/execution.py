@@ -52,7 +52,7 @@ def execute(context: Context, data: "Data | None", folder: Path, docx: bool = Fa
 
         save_profiles(plan, extracted.dataset, validated, folder / "private" / "models")
     save_plan(plan, folder / "plan.json")
-    manifest.write(folder, root.inputs, root.synthetic)
+    manifest.write(folder, root.inputs, root.synthetic, context.steps.reused_by_kind() if context.steps else {})
     return written
 
 

@@ -1,18 +1,22 @@
-"""A run folder appears whole or not at all."""
+"""A run folder appears whole or not at all, and a run that is stopped leaves its finished steps for the next."""
 
+import errno
 import json
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from ..compiler import refusal
+from ..compiler import StudyError, refusal
+from .steps import UNFINISHED, Steps
 
 MANIFEST = "manifest.json"
-_LOCK, _NEW, _PREVIOUS = "lock", "new", "previous"
+_LOCK, _NEW, _PREVIOUS, _SAVED = "lock", "new", "previous", "saved"
+_STEPS = Path("private", "steps")
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 @contextmanager
@@ -34,6 +38,14 @@ def building(out: Path | None) -> Iterator[Path]:
         ) from None
 
 
+def steps_of(out: Path | None, seed: int, sample: int | None) -> Steps | None:
+    """Those of the run that is building `out`."""
+    if out is None:
+        return None
+    partial = _sibling(out := out.resolve())
+    return Steps(partial / _NEW / _STEPS, (partial / _SAVED, out / _STEPS), [seed, sample])
+
+
 def files_in(folder: Path) -> list[str]:
     return sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if not path.is_dir())
 
@@ -44,10 +56,14 @@ def _prepared(folder: Path) -> Path:
     return folder
 
 
+def _sibling(out: Path) -> Path:
+    return out.with_name(f"{out.name}.partial")
+
+
 @contextmanager
 def _locked_sibling(out: Path) -> Iterator[Path]:
-    partial = out.with_name(f"{out.name}.partial")
-    if partial.exists() and not {entry.name for entry in partial.iterdir()} <= {_LOCK, _NEW, _PREVIOUS}:
+    partial = _sibling(out)
+    if partial.exists() and not {entry.name for entry in partial.iterdir()} <= {_LOCK, _NEW, _PREVIOUS, _SAVED}:
         raise refusal(f"{partial} is in the way, and prespec did not write it", "move it, or choose another --out")
     if blocking := next((parent for parent in out.parents if parent.is_file()), None):
         raise refusal(f"{blocking} is a file, so no folder can be made in it", "choose another --out")
@@ -60,22 +76,43 @@ def _locked_sibling(out: Path) -> Iterator[Path]:
     try:
         with lock:
             _recover(partial, out)
+            resumable = False
             try:
                 yield partial
+            except BaseException as error:
+                resumable = not isinstance(error, StudyError) or _is_for_room(error)
+                raise
             finally:
                 _recover(partial, out)
+                if not resumable:
+                    shutil.rmtree(partial / _SAVED, ignore_errors=True)
+                with suppress(OSError):  # while it is held, or it might be another run's
+                    (partial / _LOCK).unlink()
     finally:
-        if not (partial / _PREVIOUS).exists():
-            shutil.rmtree(partial, ignore_errors=True)
+        with suppress(OSError):
+            partial.rmdir()
+
+
+def _is_for_room(error: StudyError) -> bool:
+    return isinstance(cause := error.__context__, OSError) and cause.errno in _NO_ROOM
 
 
 def _recover(partial: Path, out: Path) -> None:
-    """Puts back the previous results if a swap was cut short, and clears the rest away."""
+    """Puts back the previous results if a swap was cut short, saves finished steps, and clears the rest away."""
     if (partial / _PREVIOUS).exists() and not out.exists():
         (partial / _PREVIOUS).rename(out)
-    for name in (_NEW, _PREVIOUS):
-        if (partial / name).exists():
-            shutil.rmtree(partial / name)
+    steps, saved = partial / _NEW / _STEPS, partial / _SAVED
+    if finished := [step for step in steps.glob("*") if step.suffix != UNFINISHED]:
+        if not saved.exists():
+            steps.rename(saved)  # which needs no room on a full disk
+        else:
+            for step in finished:
+                shutil.rmtree(saved / step.name, ignore_errors=True)
+                step.rename(saved / step.name)
+        saved.chmod(0o700)
+    for rest in (partial / _NEW, partial / _PREVIOUS, *saved.glob(f"*{UNFINISHED}")):
+        if rest.exists():
+            shutil.rmtree(rest)
 
 
 def _check_is_ours(out: Path) -> None:

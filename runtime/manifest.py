@@ -30,7 +30,7 @@ class Manifest:
         yield
         self._seconds[step] = round(time.perf_counter() - start, 3)
 
-    def write(self, folder: Path, inputs: dict[str, str], invented: bool) -> None:
+    def write(self, folder: Path, inputs: dict[str, str], invented: bool, reused: dict[str, int]) -> None:
         """Last of all, since it lists the folder's files."""
         manifest = {
             "format": FORMAT,
@@ -43,6 +43,7 @@ class Manifest:
             | {name: version(name) for name in _PACKAGES}
             | _learners(),
             "started": self._started.isoformat(timespec="seconds"),
+            "reused": reused,
             "seconds": self._seconds,
             "files": files_in(folder),
         }
