@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,9 +13,10 @@ from . import report
 from .authoring import Checked, check_data, empty_lists
 from .context import Context
 from .dataset import Dataset
-from .extraction import extract
+from .extraction import extract_or_reuse
 from .machine import many_fits, reuse_memory
 from .manifest import Manifest
+from .notices import plainly_if_public
 from .results import Analysed, Results, Validated
 from .sources import Data, Root, open_root
 
@@ -39,14 +41,17 @@ def execute(context: Context, data: "Data | None", folder: Path, docx: bool = Fa
         return root if data is not None or variant.root == plan.root else root_of(variant, None)
 
     reuse_memory()
-    with manifest.timing("extraction"):
-        extracted = extract(context, root, _values_needed(plan), folder / "private")
+    with manifest.timing("extraction"), plainly_if_public(plan):
+        extracted, keep = extract_or_reuse(context, root, _values_needed(plan), folder / "private")
         extracted.notices[:0] = empty_lists(plan, extracted)  # the first screen shows only a few
     validated, analysed = None, {}
-    if plan.models or plan.analyses:  # a study with neither does not pay for importing the solver
-        validated, analysed = _study(context, roots, extracted.dataset, manifest)
-    with manifest.timing("report"):
-        written = report.write_results(context, Results(plan, extracted, validated, analysed), folder, docx)
+    with ThreadPoolExecutor(1) as aside:
+        kept = aside.submit(keep)
+        if plan.models or plan.analyses:  # a study with neither does not pay for importing the solver
+            validated, analysed = _study(context, roots, extracted.dataset, manifest)
+        with manifest.timing("report"):
+            written = report.write_results(context, Results(plan, extracted, validated, analysed), folder, docx)
+        kept.result()
     if validated:
         from .prediction.drift import save_profiles
 
@@ -81,7 +86,8 @@ def _study(
 
 def rehearse(context: Context, data: "Data | None") -> Checked:
     """Reads what a run would read, but fits and writes nothing."""
-    return check_data(context, root_of(context.plan, data), _values_needed(context.plan))
+    with plainly_if_public(context.plan):
+        return check_data(context, root_of(context.plan, data), _values_needed(context.plan))
 
 
 def _values_needed(plan: Plan) -> list[Value]:

@@ -1,20 +1,41 @@
 """Everything that a run found, before disclosure control."""
 
+from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 
 from ..compiler import refusal
-from ..compiler.plan import Codes, Column, Concepts, Events, Plan, Table
+from ..compiler.plan import Codes, Column, Concepts, Events, Plan, Table, Value
 from .dataset import Dataset, Mask
 from .notices import Notice
 
 if TYPE_CHECKING:
+    from .extraction.findings import Findings
     from .models import Fit, Prediction
     from .validation.splits import Split
     from .validation.subject import Subject
+
+
+@dataclass(frozen=True)
+class Shape:
+    """A family without its values."""
+
+    members: tuple[str, ...]
+    absent: float
+
+
+@dataclass(frozen=True)
+class Ledger:
+    """What an extraction found beside its rows, before anything is named."""
+
+    findings: "Findings" = field(default_factory=dict)
+    undefined: Counter[Value] = field(default_factory=Counter)  # rows whose arithmetic has no result
+    shapes: dict[Value, Shape] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -30,12 +51,17 @@ class Extracted:
     texts: dict[tuple[Table | Events, Column], tuple[str, ...]] = field(default_factory=dict)  # of each column read
     descendants: dict[Concepts, Codes] = field(default_factory=dict)
     sample: int | None = None  # of a trial
+    ledger: Ledger = field(default_factory=Ledger)
 
 
 @dataclass(frozen=True)
 class Fold:
     split: "Split"  # its rows: `train`, `tune` and `test`. `Subject.training(split)` is what `fit` was given
-    fit: "Fit"
+    fetch: "Callable[[], Fit]"  # that of an earlier run is read only if an analysis needs it
+
+    @cached_property
+    def fit(self) -> "Fit":
+        return self.fetch()
 
 
 @dataclass(frozen=True)
@@ -83,6 +109,7 @@ class Validated:
     by_group: pl.DataFrame = field(default_factory=pl.DataFrame)
     subjects: dict[str, "Subject"] = field(default_factory=dict)  # by model: how to fit it again, and evaluate a fit
     work: dict[tuple[str, str], HeldOut] = field(default_factory=dict)  # by plan and model, in the plans' order
+    keys: dict[tuple[str, str], str] = field(default_factory=dict)  # of each of those, if the run keeps its steps
 
     def held_out(self, model: str, plan: str | None = None) -> HeldOut:
         """The rows that `plan` holds out, else the model's first plan that holds any out, else the development rows.

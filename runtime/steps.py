@@ -60,8 +60,9 @@ class Steps:
         self._add(own := self._place(purpose), sealed)
 
     def forget(self, purpose: Sequence[object]) -> None:
-        """Makes room for a fuller step with the same purpose."""
-        shutil.rmtree(self._place(purpose))
+        """Makes room for another step with the same purpose."""
+        if (own := self._place(purpose)).exists():
+            shutil.rmtree(own)
 
     def reused_by_kind(self) -> dict[str, int]:
         """How many steps came from an earlier run."""

@@ -1,3 +1,4 @@
 """From tables to one row per patient and index: scan, shard, sweep, write."""
 
 from .pipeline import extract
+from .reuse import extract_or_reuse

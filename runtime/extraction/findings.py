@@ -8,6 +8,7 @@ import polars as pl
 from ...compiler.english import English
 from ...compiler.plan import Events, Plan, Table, Value
 from ..notices import Notice
+from ..results import Ledger
 
 
 class Finding(StrEnum):
@@ -33,6 +34,12 @@ _WARNINGS = {
     Finding.NEVER_ENTERED: "Rows of `{table}` hidden from predictors and rules, with no time of entry: {rows}.",
     Finding.NO_VERSION: "Rows of `{table}` that match no ICD list because their version is neither 9 nor 10: {rows}.",
 }
+
+
+def reported(plan: Plan, ledger: Ledger) -> tuple[pl.DataFrame, list[Notice]]:
+    """The table of data quality and the warnings, under the plan's names."""
+    quality = quality_table(ledger.findings, {t: plan.name_of(t) or t.source.name for t in ledger.findings})
+    return quality, [*notices_of(quality), *undefined_notices(plan, ledger.undefined)]
 
 
 def quality_table(findings: Findings, names: dict[Table | Events, str]) -> pl.DataFrame:

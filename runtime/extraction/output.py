@@ -45,13 +45,22 @@ def stored(vector: Vector, kind: Type) -> pl.Series:
     return pl.Series(_array(vector, kind))
 
 
+def is_exact(feature: Value) -> bool:
+    """Whether the file holds it to the last bit: moments are rounded to microseconds, and lengths turned into days."""
+    return feature.type not in (Type.DATETIME, Type.DURATION) or _is_whole(feature)
+
+
 def _write(folder: Path, number: int, columns: list[_Column], notes: dict[str, str] | None = None) -> None:
-    """Plain numbers under Snappy are written in half the time of dictionaries, and every reader takes them."""
     fields, arrays = zip(*columns, strict=True)
-    folder.mkdir(parents=True, exist_ok=True)
+    write_table(folder / f"part-{number:05}.parquet", pa.Table.from_arrays(arrays, schema=pa.schema(fields, notes)))
+
+
+def write_table(path: Path, table: pa.Table) -> None:
+    """Plain numbers under Snappy are written in half the time of dictionaries, and every reader takes them."""
+    path.parent.mkdir(parents=True, exist_ok=True)
     pq.write_table(
-        pa.Table.from_arrays(arrays, schema=pa.schema(fields, notes)),
-        folder / f"part-{number:05}.parquet",
+        table,
+        path,
         compression="snappy",
         use_dictionary=False,
         write_statistics=False,

@@ -31,13 +31,13 @@ from ...compiler.plan import (
 )
 from ..context import Context, Done
 from ..dataset import Dataset, Family, Flags, Floats, Integers, Mask, Texts, Times
-from ..results import Extracted
+from ..results import Extracted, Ledger, Shape
 from ..sources.interface import Root
 from .census import depends_on_rows, is_of_codes, keys_of_codes, keys_seen, members_of, without_rows
 from .codes import Descendants
 from .concepts import Ancestry, read_descendants
 from .families import Census, Families
-from .findings import Finding, Findings, notices_of, quality_table, undefined_notices
+from .findings import Finding, Findings, reported
 from .indexes import UpTo, indexed, require_few_rows, row_counts
 from .members import Key, Lineage, Members
 from .needs import Needs, needs_of, read_by
@@ -98,14 +98,18 @@ class _Tables:
         return first, Shard(stop - first, columns, events, self.descendants)
 
 
+def request_of(plan: Plan, wanted: Iterable[Value]) -> Request:
+    of_steps = [part for step in (*plan.models, *plan.analyses) for part in step.node.children]
+    outcomes = in_hash_order([*(o.node for o in plan.outcomes), *(o for o in of_steps if isinstance(o, Outcome))])
+    return Request(plan.cohort, in_hash_order([*wanted, *(feature.node for feature in plan.features)]), outcomes)
+
+
 def extract(
     context: Context, root: Root, wanted: Iterable[Value], folder: Path | None, shard_events: int = SHARD_EVENTS
 ) -> Extracted:
     """Applies the cohort and writes `dataset.parquet` in the folder. Only `wanted` and the outcomes stay in memory."""
     plan, kept = context.plan, in_hash_order(wanted)
-    of_steps = [part for step in (*plan.models, *plan.analyses) for part in step.node.children]
-    outcomes = in_hash_order([*(o.node for o in plan.outcomes), *(o for o in of_steps if isinstance(o, Outcome))])
-    request = Request(plan.cohort, in_hash_order([*kept, *(feature.node for feature in plan.features)]), outcomes)
+    request, shapes = request_of(plan, kept), dict[Value, Shape]()
     tables = _read(context, root, request)
     rows = _row_counts(context, tables, shard_events)
     census = _census(context, root, request, tables, tables.shards(shard_events, rows * _row_cost(request, {})))
@@ -119,6 +123,7 @@ def extract(
         swept = sweep(request, shard, census)
         if folder and len(swept.patient):
             write_part(folder, number, plan, tables.patients.ids.slice(first, shard.patients), swept)
+        shapes.update({v: Shape(own.names, own.absent) for v, own in swept.values.items() if isinstance(own, Runs)})
         values = {value: own.family() if isinstance(own := swept.values[value], Runs) else own for value in kept}
         return replace(swept, patient=swept.patient + first, values=values)
 
@@ -129,12 +134,11 @@ def extract(
     for part in parts:
         for table, found in part.findings.items():
             tables.findings[table].update(found)
-    quality = quality_table(tables.findings, {t: plan.name_of(t) or t.source.name for t in tables.findings})
-    inputs = dict(root.inputs)
-    undefined = sum((part.undefined for part in parts), Counter[Value]())
-    notices = [*notices_of(quality), *undefined_notices(plan, undefined)]
+    ledger = Ledger(tables.findings, sum((part.undefined for part in parts), Counter[Value]()), shapes)
+    quality, notices = reported(plan, ledger)
+    inputs, texts = dict(root.inputs), tables.texts()
     return Extracted(
-        dataset, attrition, quality, inputs, root.synthetic, notices, tables.texts(), tables.descendants, context.sample
+        dataset, attrition, quality, inputs, root.synthetic, notices, texts, tables.descendants, context.sample, ledger
     )
 
 

@@ -1,5 +1,6 @@
 """Arithmetic that has no result, such as the logarithm of a negative number. It gives a missing value."""
 
+from collections.abc import Iterable
 from functools import reduce
 
 import numpy as np
@@ -12,9 +13,9 @@ from .vectors import ordinal
 _ARITHMETIC = {"add", "subtract", "multiply", "divide", "power", "log", "sqrt", "sin", "cos"}
 
 
-def count_undefined(rows: Scope, value: Value) -> int:
-    """The rows in which the value is missing for that reason."""
-    return int(np.count_nonzero(_undefined(rows, value, {})))
+def count_undefined(rows: Scope, value: Value, sound: Iterable[Value] = ()) -> int:
+    """The rows in which the value is missing for that reason. The `sound` values are known to have none."""
+    return int(np.count_nonzero(_undefined(rows, value, dict.fromkeys(sound, np.zeros(rows.size, np.bool_)))))
 
 
 def _undefined(rows: Scope, value: Value, done: dict[Value, Mask]) -> Mask:

@@ -22,14 +22,14 @@ class Frame:
             frame = _with_index_as_columns(frame, place)
         self.frame = frame
         self.place = place
-        self._used: set[int] = set()
+        self.used: set[int] = set()  # the positions of the columns that were read
 
     def names(self, wanted: Collection[str]) -> Sequence[str]:
         return [str(name) for name in self.frame.columns]
 
     def batches(self, headers: Sequence[str], repetitive: Collection[str]) -> Iterator[Callable[[], Batch]]:
         positions = {header: position_of(header, self.names(headers), self.place) for header in headers}
-        self._used.update(positions.values())
+        self.used.update(positions.values())
 
         def read(start: int) -> Batch:
             arrays = {header: self._cells(position, start) for header, position in positions.items()}
@@ -40,7 +40,7 @@ class Frame:
     def digest(self) -> str:
         """A hash of the columns that were read."""
         digest = xxhash.xxh3_128(str(len(self.frame)).encode())
-        for position in sorted(self._used):
+        for position in sorted(self.used):
             for start in range(0, len(self.frame), PIECE_ROWS):
                 cells = self._cells(position, start)
                 digest.update(f"{self.frame.columns[position]} {cells.type}".encode())

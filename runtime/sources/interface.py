@@ -1,7 +1,7 @@
 """What extraction asks of any place that holds data."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Protocol
+from typing import Any, Protocol, runtime_checkable
 
 import pyarrow as pa
 
@@ -32,4 +32,17 @@ class Root(Protocol):
 
     def describe(self, source: Source) -> str:
         """The table's place, for a message."""
+        ...
+
+
+@runtime_checkable
+class Provable(Root, Protocol):
+    """A root that can tell, for far less than an extraction costs, whether its tables are as they were."""
+
+    def proof(self, inputs: dict[str, str]) -> Any:
+        """Plain data that stand for all that has been read, given the `inputs` as they are now."""
+        ...
+
+    def is_unchanged(self, proof: Any) -> bool:
+        """Opens the tables of an earlier proof, so that they count among the `inputs`."""
         ...

@@ -5,22 +5,24 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import polars as pl
 import pyarrow as pa
 
-from ...compiler import did_you_mean, refusal
+from ...compiler import StudyError, did_you_mean, refusal
 from ...compiler.addresses import has_password, is_url, path_in
 from ...compiler.delimited import folded
 from ...compiler.plan import Column, Source, Synthetic, Type
-from .files import digest_of_file, files_of, find, open_file, stem
+from .excel_file import is_workbook
+from .files import files_of, find, open_file, stem
 from .frame import Frame
 from .interface import Piece, Root
 from .invented import MARK, foreign
 from .joins import read_joined
 from .stored import Stored
 from .table import Field, Rows
+from .watch import Watched
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -35,7 +37,7 @@ def open_root(data: Data) -> Root:
     if isinstance(data, Synthetic):
         from ..synthetic import generate
 
-        return _Named(generate(data.patients, data.seed), synthetic=True)
+        return _Named(generate(data.patients, data.seed), data)
     if isinstance(data, Mapping):
         return _Named(data)
     if isinstance(data, str | os.PathLike):
@@ -48,8 +50,8 @@ def open_root(data: Data) -> Root:
 def _open_place(place: str) -> Root:
     written = path_in(place)
     path = None if written is None else Path(written).expanduser()
-    if path is None or is_url(place) or path.is_file():
-        return _Database(path or place)
+    if path is None or is_url(place) or (path.is_file() and not is_workbook(path)):
+        return Database(path or place)
     return _Folder(path)
 
 
@@ -59,7 +61,6 @@ class _Root:
     def __init__(self) -> None:
         self._tables: dict[str, Sequence[Stored]] = {}
         self._digests: dict[str, Callable[[], str]] = {}
-        self._hasher = ThreadPoolExecutor(1)
 
     @property
     def inputs(self) -> dict[str, str]:
@@ -87,19 +88,61 @@ class _Root:
     def _open(self, name: str) -> Sequence[Stored]:
         raise NotImplementedError
 
-    def _open_files(self, path: Path, label: Path) -> Sequence[Stored]:
-        files = files_of(path)
-        parts = [open_file(file) for file in files]
-        for file in files:
-            if (name := (label / file.relative_to(path)).as_posix()) not in self._digests:
-                self._digests[name] = self._hasher.submit(digest_of_file, file).result
-        return parts
+    def describe(self, source: Source) -> str:
+        raise NotImplementedError
 
 
-class _Folder(_Root):
+class _Local(_Root):
+    """Files and frames, whose hashes take far less time than reading them does."""
+
+    origin = ""  # what decides the tables that have no hash
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._files: dict[str, Watched] = {}
+        self._labels: dict[str, list[str]] = {}  # of each table's files
+        self._hasher = ThreadPoolExecutor(1)
+
+    def proof(self, inputs: dict[str, str]) -> Any:
+        """The place counts too, since a sheet's name and a partition's values are there alone."""
+        tables: dict[str, Any] = {name: {"place": self.describe(Source(name=name))} for name in self._tables}
+        for name, (first, *_) in self._tables.items():
+            if isinstance(first, Frame):
+                tables[name] |= {"columns": list(first.names(())), "used": sorted(first.used)}
+        return {"origin": self.origin, "tables": tables, "inputs": inputs}
+
+    def is_unchanged(self, proof: Any) -> bool:
+        try:
+            for name, table in proof["tables"].items():
+                first = self._table(name)[0]
+                if isinstance(first, Frame) and list(first.names(())) == table.get("columns"):
+                    first.used.update(table["used"])
+            return self.proof(self.inputs) == proof
+        except StudyError:  # reading the tables will say what is wrong
+            return False
+
+    def _table(self, name: str) -> Sequence[Stored]:
+        for label in self._labels.get(name, ()):
+            self._files[label].was_read = True
+        return super()._table(name)
+
+    def _open_files(self, name: str, path: Path, label: Path) -> Sequence[Stored]:
+        files = {(label / file.relative_to(path)).as_posix(): file for file in files_of(path)}
+        for own, file in files.items():
+            if own not in self._files:
+                self._files[own] = Watched(file, self._hasher)
+                self._digests[own] = self._files[own].digest
+            self._files[own].was_read = True
+        self._labels[name] = list(files)
+        return [open_file(file) for file in files.values()]
+
+
+class _Folder(_Local):
+    """Or a workbook, whose sheets are its tables."""
+
     def __init__(self, path: Path) -> None:
         super().__init__()
-        if not path.is_dir():
+        if not path.is_dir() and not is_workbook(path):
             if has_password(str(path).replace(":/", "://")):  # a mistyped URL
                 raise refusal("the data root is no folder or URL", "write postgresql://user@host:5432/database")
             nearby = [str(entry) for entry in path.parent.glob("*/")]
@@ -119,10 +162,10 @@ class _Folder(_Root):
                 f"{self.path} is marked as dummy data, but `simulate` did not write {file} as it now is",
                 f"keep real data in another folder, or remove {MARK} to have these treated as real",
             )
-        return self._open_files(path, path.relative_to(self.path))
+        return self._open_files(name, path, path.relative_to(self.path))
 
 
-class _Database(_Root):
+class Database(_Root):
     def __init__(self, place: Path | str) -> None:
         from .database import Catalogue
         from .engines import PostgreSQL, file_engine
@@ -139,11 +182,11 @@ class _Database(_Root):
         return [table]
 
 
-class _Named(_Root):
-    def __init__(self, tables: _Tables, synthetic: bool = False) -> None:
+class _Named(_Local):
+    def __init__(self, tables: _Tables, synthetic: Synthetic | None = None) -> None:
         super().__init__()
         self.tables = tables
-        self.synthetic = synthetic
+        self.synthetic, self.origin = synthetic is not None, synthetic.digest if synthetic else ""
 
     def describe(self, source: Source) -> str:
         key = self._key(source.name)
@@ -157,7 +200,7 @@ class _Named(_Root):
         table = self.tables[key]
         if isinstance(table, str | Path):
             path = Path(table).expanduser()
-            return self._open_files(path if path.exists() else find(path.parent, path.name), Path(key))
+            return self._open_files(name, path if path.exists() else find(path.parent, path.name), Path(key))
         frame = Frame(table, self.describe(Source(name=name)))
         if not self.synthetic:  # whose size and seed are in the plan
             self._digests[name] = frame.digest
