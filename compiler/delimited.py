@@ -17,8 +17,10 @@ DELIMITERS = "\t;|,"  # the least likely to stand inside a column's name comes f
 HEADER_WITHIN = 200  # lines
 
 # Scientific notation. Without its sign it must be longer than a Read code such as 14E12.
-RUINED = r"^-?[0-9](?:(?:[.,][0-9]+)?[Ee]\+[0-9]+|[.,][0-9]{2,}[Ee][0-9]{2})$"
-RUINED_CAUSE = "is an id or code that a spreadsheet or other program rewrote as a rounded number"
+_SCIENTIFIC = r"-?[0-9](?:(?:[.,][0-9]+)?[Ee]\+[0-9]+|[.,][0-9]{2,}[Ee][0-9]{2})"
+RUINED = rf"^(?:{_SCIENTIFIC}|#(?:N/A|NAME\?|(?:REF|VALUE|NUM|NULL|DIV/0)!|#{{2,}}))$"
+SHIELDED = r'^="(.*)"$'  # how an export keeps a spreadsheet from dropping zeros
+RUINED_CAUSE = "is an id or code that a spreadsheet or other program rewrote as a rounded number or an error"
 RUINED_REPAIR = "export the file again from its source, with this column as text"
 
 csv.field_size_limit(2**31 - 1)  # a clinical note can pass the default of 128 kB
@@ -43,7 +45,10 @@ def read_columns(path: str | Path, headers: Sequence[str]) -> list[Row]:
     positions = [position_of(header, layout.names, str(path)) for header in headers]
     body = "".join(islice(io.StringIO(text), layout.lines, None))
     return [
-        Row(layout.lines + row.line, tuple(row.cells[position].strip() for position in positions))
+        Row(
+            layout.lines + row.line,
+            tuple(re.sub(SHIELDED, r"\1", row.cells[position].strip()) for position in positions),
+        )
         for row in data_rows(body, layout, lambda line: f"{path}, line {layout.lines + line}")
     ]
 
@@ -68,6 +73,9 @@ def position_of(header: str, names: Sequence[str], place: str) -> int:
 
 def absent_column(header: str, names: Sequence[str], place: str) -> StudyError:
     names = [name.strip() for name in names if name.strip()]
+    if any(re.fullmatch(r"[0-9][-0-9/.,: T]*", name) for name in names):  # it may be a patient's row, so is not shown
+        hint = "check that it has a row of column names: the row that was taken for it holds a number or a date"
+        return refusal(f"{place} has no column `{header}`", did_you_mean(header, names), hint)
     listed = ", ".join(name[:40] for name in names[:30]) + (", ..." if len(names) > 30 else "")
     return refusal(f"{place} has no column `{header}`", did_you_mean(header, names), f"its columns are: {listed}")
 
@@ -102,7 +110,7 @@ def data_rows(body: str, layout: Layout, locate: Callable[[int], str]) -> Iterat
             raise refusal(
                 f"{locate(start + 1)}: the header has {len(layout.names)} cells, but this row has {len(cells)}",
                 f"give every row a cell for each column, and quote any cell that holds {layout.delimiter!r}",
-                "remove any note or total below the table",
+                "remove any note or total below the table; from R, write it with row.names = FALSE",
                 cause=lines[start].strip()[:200],
             )
         yield Row(start + 1, cells)

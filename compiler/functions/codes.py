@@ -121,6 +121,11 @@ def _patterns_in(rows: list[Row], system: str, place: str) -> list[str]:
         return " ".join(code.casefold().split()) if system == "words" else code
 
     patterns = each(rows, pattern)
+    long = {code for code in patterns if re.fullmatch("[1-9][0-9]{15,}", code)}
+    if sum(len(code) - 15 for code in long) >= 5 and not any(int(code[15:]) for code in long):
+        raise refusal(
+            f"{place}: every long code has only zeros after 15 digits, all that a spreadsheet keeps", RUINED_REPAIR
+        )
     # A program that took a column of whole numbers for decimals wrote 2716 as 2716.0.
     if system == "exact" and len(patterns) > 2 and all(re.fullmatch(r"[0-9]+\.0", code) for code in patterns):
         return [code.removesuffix(".0") for code in patterns]

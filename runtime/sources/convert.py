@@ -4,7 +4,7 @@ import polars as pl
 import pyarrow as pa
 
 from ...compiler import refusal
-from ...compiler.delimited import RUINED, RUINED_CAUSE, RUINED_REPAIR
+from ...compiler.delimited import RUINED, RUINED_CAUSE, RUINED_REPAIR, SHIELDED
 from ...compiler.plan import Column, Type
 from .cells import (
     NA_HINT,
@@ -20,7 +20,7 @@ from .cells import (
     tidied,
 )
 from .numbers import as_numbers
-from .times import as_times
+from .times import as_times, within_calendar
 
 _FLAGS = {
     **dict.fromkeys(("true", "t", "yes", "y", "1", "1.0", "1,0", "wahr", "vrai"), True),
@@ -32,7 +32,7 @@ _TOTALS = ("total", "totals", "grand total", "sum")
 def as_declared(cells: pa.Array, column: Column, witness: Witness, semicolons: bool) -> pa.Array:
     cells = _simplified(cells)
     if column.type is Type.TEXT:
-        return by_entry(encoded(cells), lambda entries: _text(entries, column))
+        return by_entry(encoded(cells), lambda entries: (_codes if column.verbatim else _text)(entries, column))
     if column.type is Type.FLAG:
         return by_entry(encoded(cells), lambda entries: _flags(entries, column)).dictionary_decode()
     kind = cells.type
@@ -61,14 +61,32 @@ def as_ids(cells: pa.Array, column: Column) -> pa.Array:
             return cells.cast(pa.int64())
     elif is_text(cells) and not pa.types.is_dictionary(cells.type) and _are_tidy_ids(cells, column):
         return cells.cast(pa.large_string())
-    # A program that held the ids as floats writes 7 as 7.0.
-    return by_entry(encoded(cells), lambda entries: _text(entries, column).str.replace(r"^(-?[0-9]+)\.0$", "$1"))
+    return by_entry(encoded(cells), lambda entries: _ids(entries, column))
+
+
+def _ids(cells: pa.Array, column: Column) -> pl.Series:
+    ids = _text(cells, column)
+    is_header = ids.str.strip_chars('\ufeff"').str.to_lowercase() == column.header
+    refuse_any(is_header | ids.str.contains("^-{3,}$"), "repeats or underlines the header", "remove that row")
+    return ids.str.replace(r"^(-?[0-9]+)\.0$", "$1")  # a program that held the ids as floats writes 7 as 7.0
+
+
+def _codes(cells: pa.Array, column: Column) -> pl.Series:
+    codes = _text(cells, column)
+    is_day = codes.str.contains("^[0-9]{4}-[0-9]{2}-[0-9]{2} 00:00:00$")
+    refuse_any(is_day, "is a code that a spreadsheet rewrote as a date", RUINED_REPAIR)
+    return codes
 
 
 def _are_tidy_ids(cells: pa.Array, column: Column) -> bool:
     """Whether nothing in them could need trimming, refusing or reading as missing."""
     characters = bytes_of(cells)
-    return column.verbatim and not column.na and is_solid(cells) and not any(mark in characters for mark in b"+.,")
+    if not column.verbatim or column.na or not is_solid(cells):
+        return False
+    if characters.isdigit():
+        return True
+    characters = characters.lower()
+    return not any(mark in characters for mark in (*b"+.,#=", b"---", column.header.encode()))
 
 
 def _simplified(cells: pa.Array) -> pa.Array:
@@ -94,6 +112,7 @@ def _simplified(cells: pa.Array) -> pa.Array:
 def _text(cells: pa.Array, column: Column) -> pl.Series:
     text = tidied(_written(cells, column), column)
     if column.verbatim:
+        text = tidied(text.str.replace(SHIELDED, "$1"), column)
         refuse_any(text.str.contains(RUINED), RUINED_CAUSE, RUINED_REPAIR)
     if text.str.contains(r"[^\x00-\x0c\x0e-\x7f]").any():
         text = text.str.normalize("NFC").str.replace_all("\r\n?", "\n").str.replace_all("\u00a0", " ")
@@ -119,6 +138,8 @@ def _written(cells: pa.Array, column: Column) -> pl.Series:
     values = pl.Series(cells)
     if values.dtype.is_decimal():
         return values.cast(pl.String).str.replace(r"\.0+$", "")
+    if values.dtype == pl.Date:
+        values = within_calendar(values)
     if not values.dtype.is_float():
         return values.cast(pl.String)
     values = values.fill_nan(None)

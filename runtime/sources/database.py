@@ -22,6 +22,10 @@ class Catalogue:
         self._entries = sorted(engine.rows(engine.tables_query))
         self._tables: dict[tuple[str, str], DatabaseTable] = {}
 
+    def names(self) -> list[str]:
+        """Each table, as a study would name it."""
+        return [table if is_bare else f"{schema}.{table}" for schema, table, is_bare in self._entries]
+
     def table(self, name: str) -> "DatabaseTable":
         """A file's extension is passed over, so that one study serves for files too."""
         found = self._matches(name) or self._matches(stem(name))
@@ -29,7 +33,7 @@ class Catalogue:
             choices = "` or `".join(map(".".join, found))
             raise refusal(f"`{name}` in {self.engine.place} could be `{choices}`", "rename all but one of them")
         if not found:
-            names = [table if is_bare else f"{schema}.{table}" for schema, table, is_bare in self._entries]
+            names = self.names()
             raise refusal(
                 f"there is no table `{name}` in {self.engine.place}",
                 did_you_mean(name, names),

@@ -50,7 +50,8 @@ class Engine:
 
 
 class SQLite(Engine):
-    tables_query = "select 'main', name, 1 from sqlite_master where type in ('table', 'view')"
+    tables_query = """select 'main', name, 1 from sqlite_master
+        where type in ('table', 'view') and name not glob 'sqlite_*'"""
     columns_query = "select name from pragma_table_xinfo(?, ?)"
     faults = sqlite3.Error
 
@@ -131,7 +132,7 @@ def file_engine(path: Path) -> Engine:
     if start[8:12] == b"DUCK":
         return DuckDB(path)
     raise refusal(
-        f"the data root {path} is a file, and no SQLite or DuckDB database",
+        f"the data root {path} is a file, and no SQLite or DuckDB database or workbook",
         f"give the folder that holds the tables: {path.parent}",
     )
 

@@ -1,26 +1,21 @@
-"""One sheet of an Excel workbook, whose path is that of the workbook, or `book.xlsx/Sheet`."""
+"""A table in a workbook. Its path is that of the workbook, `book.xlsx/Sheet`, or a pattern: `book.xlsx/20??`."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager
+from fnmatch import fnmatchcase
 from functools import cached_property, partial
+from itertools import accumulate
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
-
-import polars as pl
-import pyarrow as pa
 
 from ...compiler import did_you_mean, refusal
-from ...compiler.delimited import HEADER_WITHIN, folded, likeness, position_of
-from .stored import Batch, damaged
+from ...compiler.delimited import folded, likeness, position_of
+from .sheet import Sheet, Workbook
+from .stored import Batch, repeated
 
-if TYPE_CHECKING:
-    from fastexcel import ExcelReader, ExcelSheet
-
-WORKBOOKS = (".xlsx", ".xls")
-_EXACT_BELOW = 1e15  # Excel keeps 15 digits
-_MOMENT = r"^[0-9]{4}-[0-9]{2}-[0-9]{2} [0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]+)?$"
-_NO_DAY = r"^1899-12-31 "  # what the library puts before a time of day
-_ERRORS = {"NA": "#N/A", "Div0": "#DIV/0!", "Name": "#NAME?", "Null": "#NULL!", "Num": "#NUM!", "Ref": "#REF!"}
+WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+SHEET = "(sheet)"
+# Asking for this column multiplies the rows, so it suits only a table that is read in one pass. A study's own headers
+# are in lower case, and cannot ask for it.
+HEADING = "(Heading)"
 
 
 def is_workbook(path: Path) -> bool:
@@ -36,87 +31,75 @@ class ExcelFile:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._file = file_holding(path)
+        self._chosen: list[Sheet] = []  # once, so that every pass reads the same rows
 
     def names(self, wanted: Collection[str]) -> Sequence[str]:
-        return self._header(wanted)[1]
+        return [*self._sheets(wanted)[0].header(wanted)[1], *[SHEET] * (SHEET in wanted)]
 
     def batches(self, headers: Sequence[str], repetitive: Collection[str]) -> Iterator[Callable[[], Batch]]:
-        top, names = self._header(headers)
-        positions = {header: position_of(header, names, str(self.path)) for header in headers}
-        filled = self._text.select(pl.any_horizontal(pl.all().str.strip_chars() != "")).to_series().arg_true()
-        rows = filled.filter(filled > top)
-        arrays = {header: self._cells(position, rows, header in repetitive) for header, position in positions.items()}
-        if len(rows):
-            yield partial(Batch, len(rows), arrays, lambda position: f"{self.path}, row {rows[position] + 1}")
+        stored = [header for header in headers if header not in (SHEET, HEADING)]
+        for sheet in self._sheets(stored):
+            yield from _batches(sheet, headers, stored, repetitive)
 
-    def _header(self, wanted: Collection[str]) -> tuple[int, list[str]]:
-        rows = [list(row) for row in self._text.head(HEADER_WITHIN).fill_null("").iter_rows()]
-        if not any(cell.strip() for row in rows for cell in row):
-            raise refusal(f"{self.path} is empty", "it needs at least a row of column names")
-        return max(enumerate(rows), key=lambda row: likeness(row[1], wanted))
+    def _sheets(self, wanted: Collection[str]) -> list[Sheet]:
+        if not self._chosen:
+            self._chosen = [self._only(wanted)] if self.path == self._file else self._named()
+        return self._chosen
 
-    def _cells(self, position: int, rows: pl.Series, as_text: bool) -> pa.Array:
-        """Numbers or times if every cell is one, else text."""
-        text, numbers = (frame.to_series(position).gather(rows) for frame in (self._text, self._numbers))
-        if numbers.null_count() == text.null_count() and not (numbers.abs() >= _EXACT_BELOW).any():
-            return numbers.to_arrow()
-        if not as_text and text.str.contains(_MOMENT).all():
-            moments = text.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="us", strict=False)
-            if moments.null_count() == text.null_count():
-                return moments.to_arrow()
-        written = pl.Series([None if number is None else _written(number) for number in numbers], dtype=pl.String)
-        if not as_text:  # 1.2340 cannot be taken for a thousand and more
-            written = written.str.replace(r"\.[0-9]{3}$", "${0}0")
-        return written.zip_with(numbers.is_not_null(), text.str.replace(_NO_DAY, "")).to_arrow()
+    def _named(self) -> list[Sheet]:
+        """No sheet's name may hold `*`, `?` or `[`."""
+        if found := [sheet for sheet in self._all if fnmatchcase(folded(sheet.name), folded(self.path.name))]:
+            return found
+        nearest = did_you_mean(self.path.name, [sheet.name for sheet in self._all])
+        raise refusal(f"{self._file} has no sheet `{self.path.name}`", nearest, self._listing())
 
-    @cached_property
-    def _text(self) -> pl.DataFrame:
-        """Every cell, from the sheet's first row. The library rounds numbers here to nine decimals."""
-        with self._refusing_damage():
-            cells, errors = self._load("string").to_arrow_with_errors()
-        columns = [pl.Series(column) for column in cells.columns]
-        for error in errors.errors if errors else ():
-            row, column = error.offset_position
-            spelling = next((shown for name, shown in _ERRORS.items() if f"({name})" in error.detail), "#VALUE!")
-            columns[column].scatter(row, spelling)
-        return pl.DataFrame(columns)
-
-    @cached_property
-    def _numbers(self) -> pl.DataFrame:
-        """The cells that are stored as numbers. The text `007` also reads as a float, but never as a boolean."""
-        with self._refusing_damage():
-            floats, booleans = (self._load(kind).to_polars() for kind in ("float", "boolean"))
-        return pl.DataFrame(
-            number.set(boolean.is_null() | text.is_in(["true", "false"]).fill_null(False), None)
-            for number, boolean, text in zip(floats, booleans, self._text, strict=True)
-        )
-
-    def _load(self, kind: Literal["string", "float", "boolean"]) -> "ExcelSheet":
-        from fastexcel import read_excel
-
-        book = read_excel(self._file)
-        return book.load_sheet(self._sheet(book), header_row=None, skip_rows=0, dtypes=kind)
-
-    def _sheet(self, book: "ExcelReader") -> str:
-        sheets, named = book.sheet_names, self.path != self._file
-        found = [sheet for sheet in sheets if not named or folded(sheet) == folded(self.path.name)]
-        if len(found) == 1:
+    def _only(self, wanted: Collection[str]) -> Sheet:
+        """The one with the table's columns, unless another is as wide, and so may hold more of its rows."""
+        filled = [sheet for sheet in self._all if sheet.head] or self._all[:1]
+        if len(filled) == 1:
+            return filled[0]
+        found = [sheet for sheet in filled if likeness(sheet.header(wanted)[1], wanted)[0] >= min(2, len(wanted))]
+        if len(found) == 1 and [len(sheet.head[0]) for sheet in filled].count(len(found[0].head[0])) == 1:
             return found[0]
-        listed = f"its sheets are: {', '.join(sheets)}"
-        if named and not found:
-            raise refusal(f"{self._file} has no sheet `{self.path.name}`", did_you_mean(self.path.name, sheets), listed)
-        raise refusal(f"{self.path} has {len(found)} sheets", f'name one, as in "{self._file.name}/Sheet"', listed)
+        repair = f'name one, as in "{self._file.name}/Sheet", or several by a pattern, as in "{self._file.name}/20*"'
+        raise refusal(f"{self.path} has {len(self._all)} sheets", repair, self._listing())
 
-    @contextmanager
-    def _refusing_damage(self) -> Iterator[None]:
-        from fastexcel import FastExcelError
+    def _listing(self) -> str:
+        return f"its sheets are: {', '.join(sheet.name for sheet in self._all)}"
 
-        try:
-            yield
-        except FastExcelError as error:
-            raise damaged(self._file, "an Excel workbook", error) from None
+    @cached_property
+    def _all(self) -> list[Sheet]:
+        return Workbook(self._file).sheets()
 
 
-def _written(number: float) -> str:
-    """A number too long for Excel is in scientific notation, so that it is refused as an id or a code."""
-    return f"{number:.16E}" if abs(number) >= _EXACT_BELOW else repr(number).removesuffix(".0")
+def _batches(
+    sheet: Sheet, headers: Sequence[str], stored: Sequence[str], repetitive: Collection[str]
+) -> Iterator[Callable[[], Batch]]:
+    top, names = sheet.header(stored)
+    rows = sheet.rows_below(top)
+    blocks = _side_by_side(sheet, top, stored) if HEADING in headers else {"": names}
+    for heading, own in blocks.items():
+        arrays = {name: sheet.cells(position_of(name, own, sheet.place), rows, name in repetitive) for name in stored}
+        labels = {SHEET: sheet.name, HEADING: heading}
+        arrays |= {name: repeated(label, len(rows)) for name, label in labels.items() if name in headers}
+        if len(rows):
+            yield partial(Batch, len(rows), arrays, lambda position: f"{sheet.place}, row {rows[position] + 1}")
+
+
+def _side_by_side(sheet: Sheet, top: int, wanted: Collection[str]) -> dict[str, list[str]]:
+    """The header as each block sees it, by the heading over the block. A column that is not repeated serves all."""
+    names = [folded(name) for name in sheet.head[top]]
+    recurring = {name for name in map(folded, wanted) if names.count(name) > 1}
+    above = [cell.strip() for cell in sheet.head[top - 1]] if top else [""] * len(names)
+    over = list(accumulate(above, lambda left, cell: cell or left))
+    first = next((position for position, name in enumerate(names) if name in recurring), len(names))
+    blocks = {
+        heading: [name * (name not in recurring or own == heading) for name, own in zip(names, over, strict=True)]
+        for heading in over[first:]
+    }
+    if not blocks or "" in blocks or any(own.count(name) != 1 for own in blocks.values() for name in recurring):
+        raise refusal(
+            f"{sheet.place}, row {top + 1}: the columns do not repeat once under each heading of the row above",
+            "for `(heading)`, write each heading, such as Males, over the first column of its block",
+        )
+    return blocks

@@ -29,6 +29,10 @@ FORMATS: dict[str, Callable[[Path], Stored]] = {
 
 # What the programs that write folders of data, and the people who pass them on, leave beside the data.
 _NOT_DATA = re.compile(r"[._]|~\$|(readme|licen[cs]e|sha256sums)\b(?!=)|(thumbs\.db|desktop\.ini|.*\.(md|crc))$", re.I)
+_NOT_THE_ROWS = {
+    **dict.fromkeys(("_delta_log", ".hoodie"), "its files may include rows that were since changed or deleted"),
+    "_temporary": "the program that wrote it has not finished",
+}
 
 
 def find(root: Path, name: str) -> Path:
@@ -116,7 +120,14 @@ def is_readable(path: Path) -> bool:
     return bool(_extension(path.name))
 
 
+def why_unsound(folder: Path) -> str:
+    """Why its files, taken together, are not a table's rows, if there is a sign of that."""
+    return next((f"holds `{name}`, so {why}" for name, why in _NOT_THE_ROWS.items() if (folder / name).is_dir()), "")
+
+
 def _walk(folder: Path) -> Iterator[Path]:
+    if cause := why_unsound(folder):
+        raise refusal(f"{folder} {cause}", "export the table again, as plain Parquet or CSV")
     for entry in data_entries(folder):
         yield from _walk(entry) if entry.is_dir() else [entry]
 

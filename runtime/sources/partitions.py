@@ -7,10 +7,8 @@ from itertools import takewhile
 from pathlib import Path
 from urllib.parse import unquote
 
-import pyarrow as pa
-
 from ...compiler.delimited import folded, position_of
-from .stored import Batch, Stored
+from .stored import Batch, Stored, repeated
 
 _MISSING = "__HIVE_DEFAULT_PARTITION__"
 
@@ -36,7 +34,9 @@ class _Partition:
 
         def read(own: Callable[[], Batch]) -> Batch:
             batch = own()
-            arrays = {header: _repeated(value, batch.length) for header, value in values.items()}
+            arrays = {
+                header: repeated(None if value == _MISSING else value, batch.length) for header, value in values.items()
+            }
             return replace(batch, arrays=batch.arrays | arrays)
 
         stored = [header for header in headers if header not in values]
@@ -46,7 +46,3 @@ class _Partition:
         """Some programs keep the column in the file too, with its type."""
         own = set(map(folded, self.file.names(wanted)))
         return [(key, value) for key, value in self.pairs if folded(key) not in own]
-
-
-def _repeated(value: str, length: int) -> pa.Array:
-    return pa.repeat(pa.scalar(None if value == _MISSING else value, pa.large_string()), length)

@@ -44,6 +44,10 @@ def damaged(path: Path, kind: str, error: Exception | str) -> StudyError:
     )
 
 
+def repeated(text: str | None, length: int) -> pa.Array:
+    return pa.repeat(pa.scalar(text, pa.large_string()), length)
+
+
 def whole(column: pa.ChunkedArray) -> pa.Array:
     """One array, with no copy where there is only one already."""
     if column.num_chunks == 0:

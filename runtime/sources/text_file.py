@@ -7,7 +7,7 @@ import re
 import zlib
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -54,7 +54,9 @@ class TextFile:
             line += sum(text.count(b"\n") + text.count(b"\r") - text.count(b"\r\n") for text in earlier)
             return f"{self.path}, line {layout.lines + line}"
 
-        def read(number: int, block: _Block) -> Batch:
+        def read(number: int, fetch: Callable[[], _Block]) -> Batch:
+            block = fetch()
+
             def rows() -> Iterator[Row]:
                 return data_rows(decode(block.content, self.path), layout, partial(locate, number))
 
@@ -68,7 +70,21 @@ class TextFile:
                 semicolons=layout.delimiter == ";",
             )
 
-        return (partial(read, number, block) for number, block in enumerate(self._blocks(layout, start)))
+        return (partial(read, number, fetch) for number, fetch in enumerate(self._fetchers(layout, start)))
+
+    def _fetchers(self, layout: Layout, start: int) -> Iterator[Callable[[], _Block]]:
+        """A block that lies in the file as it is waits there, and not in memory, until its turn."""
+        with self._open() as file:
+            is_plain = isinstance(getattr(file, "raw", None), io.FileIO)
+        for block in self._blocks(layout, start):
+            size = len(block.content)
+            yield partial(self._block_at, start, size, block.regular) if is_plain else partial(replace, block)
+            start += size
+
+    def _block_at(self, start: int, size: int, regular: bool) -> _Block:
+        with self._open() as file:
+            file.seek(start)
+            return _Block(file.read(size), regular)
 
     def _layout(self, wanted: Collection[str]) -> tuple[Layout, int]:
         """The header, and the number of bytes up to its end."""

@@ -42,7 +42,10 @@ _FIRST_DAY, _LAST_DAY = ((day - date(1970, 1, 1)).days for day in (date.min, dat
 
 def as_times(cells: pa.Array, column: Column, witness: Witness) -> pl.Series:
     values = _from_text(cells, column, witness) if is_text(cells) else _from_stored(cells, column)
-    values = _without_sentinels(values, column)
+    return within_calendar(_without_sentinels(values, column))
+
+
+def within_calendar(values: pl.Series) -> pl.Series:
     days = values.cast(pl.Date).to_physical()
     refuse_any(~days.is_between(_FIRST_DAY, _LAST_DAY), "is outside the years 1 to 9999", "correct or empty it")
     return values

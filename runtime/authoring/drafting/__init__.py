@@ -1,3 +1,3 @@
-"""A first study: drafted from a folder of data, or copied from those that ship."""
+"""A first study: drafted from its data, or copied from those that ship."""
 
 from .files import copy_example, write_draft

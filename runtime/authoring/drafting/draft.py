@@ -5,11 +5,11 @@ from pathlib import Path
 from ....compiler import refusal
 from ....compiler.delimited import folded
 from ....compiler.plan import Type
-from ...sources import open_root
 from ...sources.files import FORMATS
 from . import headers
 from .declaring import declaration, event_roles, new_name, own_id, parent_of, patient_roles, quoted, shared_id, times_of
-from .survey import Sampled, Surveyed, headers_in, survey, tables_in
+from .survey import Sampled, Surveyed, survey
+from .tables import Parts, headers_in, tables_in
 
 # Each shipped mapping: tables and columns that give it away, and a stream for the skeleton.
 _MAPPINGS: dict[str, tuple[dict[str, set[str]], str]] = {
@@ -40,18 +40,15 @@ models { main = logistic(event ~ .) }
 validation { internal = bootstrap(200) }"""
 
 
-def draft(root: Path, written_root: str) -> str:
-    open_root(root)  # refuses what holds no data
-    if not root.is_dir():
-        raise refusal(f"{root} is a database, and drafts are made from folders", "start from `prespec init --example`")
-    places = dict(tables_in(root))
+def draft(root: Path | str, written_root: str) -> str:
+    places = tables_in(root)
     if not places:
         raise refusal(f"{root} holds no table that prespec reads", f"save each as one of {', '.join(FORMATS)}")
-    if mapping := _recognised({folded(source): path for source, path in places.items()}):
+    if mapping := _recognised({folded(source): parts for source, parts in places.items()}):
         uses, lines = [f'use "{mapping}"   # declares the tables and their columns', ""], []
         skeleton = _skeleton(_MAPPINGS[mapping][1], has_code=True, has_birth=True, time=Type.DATE)
     else:
-        uses, (lines, skeleton) = [], _data([survey(source, path) for source, path in places.items()])
+        uses, (lines, skeleton) = [], _data([survey(source, parts) for source, parts in places.items()])
     return "\n".join(
         [
             "# Drafted from the first rows of the data. Check each role and type, and above all what is marked CHECK.",
@@ -69,7 +66,7 @@ def draft(root: Path, written_root: str) -> str:
     )
 
 
-def _recognised(places: dict[str, Path]) -> str | None:
+def _recognised(places: dict[str, Parts]) -> str | None:
     def has(source: str, columns: set[str]) -> bool:
         return source in places and any(columns <= found for found in headers_in(places[source]))
 

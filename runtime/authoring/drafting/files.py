@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ....compiler import did_you_mean, refusal
+from ....compiler.addresses import has_password, path_in
 from ....compiler.program import shipped_studies
 from ....dsl import syntax
 from ....dsl.diagnostics import Document
@@ -13,9 +14,13 @@ from ....dsl.text import read_text
 from .draft import draft
 
 
-def write_draft(root: Path, out: Path) -> list[Path]:
+def write_draft(place: Path | str, out: Path) -> list[Path]:
     _require_free(out)
-    root, beside = root.expanduser().resolve(), out.resolve().parent
+    if has_password(place := str(place)):
+        raise refusal("the URL holds a password, and would be written in the study", "set PGPASSWORD, and leave it out")
+    if (path := path_in(place)) is None:
+        return _write({out: draft(place, place)})
+    root, beside = Path(path).expanduser().resolve(), out.resolve().parent
     is_near = root.is_relative_to(beside.parent)  # so the two are likely to move together
     return _write({out: draft(root, Path(os.path.relpath(root, beside) if is_near else root).as_posix())})
 

@@ -1,10 +1,8 @@
-"""The tables in a folder, and the type of each column, as far as their first rows show."""
+"""The type of each column of a table, as far as its first rows show."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 
 import polars as pl
 import pyarrow as pa
@@ -13,8 +11,9 @@ from ....compiler import StudyError
 from ....compiler.delimited import folded
 from ....compiler.plan import Column, Source, Type
 from ...sources import open_root
-from ...sources.files import data_entries, files_of, is_readable, open_file, stem
+from ...sources.files import stem
 from .headers import CODED, KEY, TIMED, words_of
+from .tables import Parts
 
 SAMPLE_ROWS = 200_000
 _DATES = ("%d/%m/%Y", "%m/%d/%Y", "%d/%m/%y", "%m/%d/%y", "%d-%b-%y", "%d.%m.%y", "%d-%m-%y", "%d%m%Y")
@@ -34,7 +33,8 @@ class Sampled:
     @cached_property
     def texts(self) -> pl.Series:
         """Its distinct values."""
-        texts = self.cells.cast(pl.String).str.strip_chars().unique(maintain_order=True)
+        cells = self.cells.to_physical() if self.cells.dtype.is_temporal() else self.cells  # a date may be infinite
+        texts = cells.cast(pl.String).str.strip_chars().unique(maintain_order=True)
         return texts.filter(~texts.is_in(["", "NA", "NULL", "NaN"])).drop_nulls()
 
     @cached_property
@@ -96,30 +96,9 @@ class Surveyed:
         return next((column for column in self.columns if folded(column.header) == folded(header)), None)
 
 
-def tables_in(folder: Path, within: str = "") -> Iterator[tuple[str, Path]]:
-    """Each table's source and place. A folder is one table if all its files have the same columns."""
-    entries = [entry for entry in data_entries(folder) if entry.is_dir() or is_readable(entry)]
-    stems = [folded(stem(entry.name)) for entry in entries]
-    for entry in entries:
-        is_plain = stems.count(folded(stem(entry.name))) == 1
-        source = within + (stem(entry.name) if is_plain else entry.name + "/" * entry.is_dir())
-        if entry.is_dir() and len(headers_in(entry)) != 1:
-            yield from tables_in(entry, f"{within}{entry.name}/")
-        else:
-            yield source, entry
-
-
-def headers_in(path: Path) -> set[frozenset[str]]:
-    """The columns of each kind of file there; nothing if one cannot be read."""
+def survey(source: str, parts: Parts) -> Surveyed:
     try:
-        return {frozenset(map(folded, open_file(file).names(()))) for file in files_of(path)}
-    except StudyError:
-        return set()
-
-
-def survey(source: str, path: Path) -> Surveyed:
-    try:
-        file = open_file(files_of(path)[0])
+        file = next(parts())
         names = [name.strip() for name in file.names(())]
         if any(map(_LIKE_A_VALUE.fullmatch, names)):
             return Surveyed(source, [], "its first row looks like data, not column names")
@@ -129,5 +108,15 @@ def survey(source: str, path: Path) -> Surveyed:
         arrays = next((read().arrays for read in file.batches(headers, ())), empty)
     except StudyError:  # whose message may quote a cell
         return Surveyed(source, [], "it could not be read; declare it, and `prespec check --data` will say why")
-    flat = {header: cells for header, cells in arrays.items() if not pa.types.is_nested(cells.type)}
+    flat = {header: cells for header, cells in arrays.items() if _is_plain(cells)}
     return Surveyed(source, [Sampled(header, pl.Series(cells[:SAMPLE_ROWS])) for header, cells in flat.items()])
+
+
+def _is_plain(cells: pa.Array) -> bool:
+    """Whether a study could declare it: no list or record, and no bytes but those of text."""
+    try:
+        if cells.type in (pa.binary(), pa.large_binary(), pa.binary_view()):
+            cells.cast(pa.large_string())
+    except pa.ArrowInvalid:
+        return False
+    return not pa.types.is_nested(cells.type)

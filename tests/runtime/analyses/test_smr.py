@@ -1,3 +1,4 @@
+import re
 from datetime import date, timedelta
 
 import numpy as np
@@ -5,6 +6,7 @@ import polars as pl
 import pytest
 from prespec.compiler import StudyError, compile_text
 from prespec.runtime.api import run
+from reading import workbook
 from scipy.stats import chi2
 
 STUDY = """
@@ -86,8 +88,44 @@ def test_the_ratio_does_not_give_the_exact_count_away():
         (RATES.with_columns(pl.col("rate") * 1000), "per 1,000|above 5"),
         (RATES.with_columns(pl.col("rate").shift()), "no `rate`"),
         (RATES[:0], "no rates"),
+        (RATES.with_columns(year=pl.format("{}-2003", "year")), "within another"),
+        (RATES.with_columns(pl.col("year") + 0.5), "not calendar years"),
     ],
 )
 def test_faults_of_the_rates_are_named(rates, message):
     with pytest.raises(StudyError, match=message):
         smr(people(), rates)
+
+
+def published(folder, headings, header):
+    """RATES with a sheet for each three years, and the sexes side by side."""
+
+    def row(year, age):
+        rates = iter(rate(sex, age, date(year, 1, 1)) for sex in "MF")
+        return [next(rates) if name == "mx" else 0.5 if name == "qx" else name and age for name in header]
+
+    sheets = {
+        f"{year - 1}-{year + 1}": [["Life tables"], [], headings, header, *(row(year, age) for age in (40, 50, 52))]
+        for year in (2003, 2002, 2001)
+    }
+    workbook(folder / "life.xlsx", Contents=[["mx", "is a rate"]], **sheets)
+    people().write_parquet(folder / "patients.parquet")
+    declared = f'rates("life.xlsx/????-????", year = "(sheet)", sex = "(heading)", age = "{header[0]}", rate = "mx")'
+    study = STUDY.format(index="start", options='sex = if_else(sex == "M", "Males", "Females")', policy="none")
+    return run(compile_text(re.sub(r"rates\(.*", declared, study)), folder).excess.iloc[0]
+
+
+@pytest.mark.parametrize(
+    ("headings", "header"),
+    [
+        (["Age", "Males", None, None, "Females"], ["x", "mx", "qx", None, "mx", "qx"]),
+        (["Males", None, None, None, "Females"], ["age", "mx", "qx", None, "age", "mx", "qx"]),
+    ],
+)
+def test_a_life_table_serves_as_it_is_published(tmp_path, headings, header):
+    assert published(tmp_path, headings, header).expected == pytest.approx(smr(people()).expected)
+
+
+def test_headings_that_do_not_start_their_blocks_are_refused(tmp_path):
+    with pytest.raises(StudyError, match="once under each heading"):
+        published(tmp_path, ["Age", None, "Males", None, "Females"], ["x", "mx", "qx", "mx", "qx"])

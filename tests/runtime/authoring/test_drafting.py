@@ -1,4 +1,6 @@
 import re
+import sqlite3
+from contextlib import closing
 from datetime import date
 
 import polars as pl
@@ -8,6 +10,7 @@ from prespec.compiler.plan import Events, Type
 from prespec.runtime.authoring.drafting import copy_example, write_draft
 from prespec.runtime.context import Context
 from prespec.runtime.execution import rehearse
+from reading import workbook
 
 SITE = {
     "Demographics.csv": "PatID,Surname,Contact,DOB,Died,Sex,2nd score,time,Smoker,labs\n"
@@ -86,3 +89,34 @@ def test_examples_are_the_same_studies_when_copied(tmp_path):
     for name in ("quickstart", "psychosis", "psychosis_repaired"):
         copy_example(name, tmp_path / f"my_{name}.study")
         assert compile_study(tmp_path / f"my_{name}.study").digest == compile_study(name).digest
+
+
+@pytest.mark.parametrize("place", ["{}/data", "{}/data/site.xlsx", "{}/site.db", "sqlite:///{}/site.db"])
+def test_a_workbook_and_a_database_are_drafted(tmp_path, place):
+    tables = {
+        "people": [["patid", "dob"], ["p1", "1950-01-02"], ["p2", "1960-03-04"]],
+        "labs": [["patid", "taken"], ["p1", "2020-01-02"], ["p1", "2020-03-04"]],
+    }
+    (tmp_path / "data").mkdir()
+    workbook(tmp_path / "data/site.xlsx", Notes=[["An export"]], Blank=[], **tables)
+    with closing(sqlite3.connect(tmp_path / "site.db")) as database, database:
+        for name, (header, *rows) in tables.items():
+            database.execute(f"create table {name} ({', '.join(header)})")
+            database.executemany(f"insert into {name} values (?, ?)", rows)
+    write_draft(place.format(tmp_path), out := tmp_path / "draft.study")
+    plan = compile_study(out)
+    assert {named.name: named.node for named in plan.definitions}["labs"].time.header == "taken"
+    assert 'birth = "dob"' in out.read_text()
+    assert not rehearse(Context(plan), None).errors
+
+
+def test_no_password_is_drafted(tmp_path):
+    with pytest.raises(StudyError, match="holds a password"):
+        write_draft("postgresql://user:secret@/site", tmp_path / "draft.study")
+
+
+def test_endless_dates_and_raw_bytes_do_not_stop_a_draft(tmp_path):
+    endless = pl.Series([2**31 - 1], dtype=pl.Int32).cast(pl.Date)
+    pl.DataFrame({"id": [1], "until": endless, "scan": [b"\xff"], "sex": ["M"]}).write_parquet(tmp_path / "p.parquet")
+    write_draft(tmp_path, out := tmp_path / "draft.study")
+    assert "sex = text" in out.read_text()

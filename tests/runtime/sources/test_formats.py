@@ -1,30 +1,17 @@
-from datetime import date, datetime
+from datetime import date, datetime, time
+from pathlib import Path
 
 import polars as pl
 import pyreadstat
 import pytest
-import xlsxwriter
 from prespec.compiler import StudyError
 from prespec.compiler.plan import Source
 from prespec.runtime.sources import arrow_file, open_root, statistical_file
-from reading import ID, column, read, saved
+from reading import ID, column, read, saved, workbook
 
 TABLE = {"id": ["007", "123456789012345678", "x"], "x": [0.1234567890123, None, 1e-12]}
 TABLE |= {"day": [date(1950, 3, 4), date(2020, 1, 2), None], "at": [datetime(2020, 1, 2, 3, 4, 5), None, None]}
 COLUMNS = (column("number"), column("date", "day"), column("datetime", "at"))
-
-
-def workbook(path, **sheets):
-    with xlsxwriter.Workbook(path, {"default_date_format": "dd/mm/yyyy"}) as book:
-        for name, rows in sheets.items():
-            sheet = book.add_worksheet(name)
-            for number, row in enumerate(rows):
-                for position, cell in enumerate(row, 1):
-                    if cell == "#N/A":
-                        sheet.write_formula(number, position, "=NA()", None, cell)
-                    else:
-                        sheet.write(number, position, cell)
-    return path.parent
 
 
 WRITERS = {
@@ -57,7 +44,7 @@ def test_a_file_cut_short_is_refused(tmp_path, kind):
         read(tmp_path, *COLUMNS, id=ID)
 
 
-@pytest.mark.parametrize("kind", [*WRITERS, "xls", "sas7bdat"])
+@pytest.mark.parametrize("kind", [*WRITERS, "xls", "xlsb", "ods", "sas7bdat"])
 def test_a_file_of_another_kind_is_refused(tmp_path, kind):
     with pytest.raises(StudyError, match="cannot be read as"):
         read(saved(tmp_path, "id,x\n1,2\n", f"t.{kind}"), id=ID)
@@ -112,3 +99,50 @@ def test_a_transport_file_with_two_data_sets_is_refused(tmp_path):
     content = (tmp_path / "t.xpt").read_bytes()
     with pytest.raises(StudyError, match="several data sets"):
         read(saved(tmp_path, content + content[240:], "t.xpt"), column("number"))
+
+
+@pytest.mark.parametrize("name", ["saved.xls", "saved.ods"])
+def test_workbooks_that_libreoffice_saved(name):
+    data = {"t": Path(__file__).with_name(name)}
+    assert read(data, *COLUMNS, column("flag", "f"), id=ID) == TABLE | {
+        "id": ["007", "123456789012345678", "12"],
+        "day": [date(1950, 3, 4), date(2020, 1, 2), date(1931, 12, 31)],
+        "f": [True, False, None],
+    }
+    with pytest.raises(StudyError, match="row 5, column `e`: `#DIV/0!`"):
+        read(data, column("number", "e"))
+
+
+def test_notes_are_passed_over_but_not_a_sheet_that_may_hold_more_rows(tmp_path):
+    table, notes = [["id", "x"], [1, 2]], [["column", "meaning", "unit"], ["id", "patient"], ["x", "dose", "mg"]]
+    root = workbook(tmp_path / "t.xlsx", Notes=notes, Data=table)
+    assert read(root, column("number"), id=ID) == {"x": [2], "id": ["1"]}
+    with pytest.raises(StudyError, match="has 2 sheets"):
+        read(workbook(tmp_path / "t.xlsx", Data=table, More=[[3, 4]]), column("number"), id=ID)
+
+
+def test_a_pattern_stacks_sheets_and_a_workbook_is_a_root(tmp_path):
+    workbook(book := tmp_path / "t.xlsx", Notes=[["x"], [0]], Y20=[["x"], [1]], Y21=[["Title"], ["y", "x"], [0, 2]])
+    found = read(book, column("number"), column("text", "(sheet)"), name="y*")
+    assert found == {"x": [1, 2], "(sheet)": ["Y20", "Y21"]}
+
+
+@pytest.mark.parametrize("error", ["#N/A", "#REF!", "#NAME?", "########"])
+def test_a_spreadsheet_error_is_no_patient(tmp_path, error):
+    with pytest.raises(StudyError, match=r"line 3.*or an error"):
+        read(saved(tmp_path, f"id\n#1\n{error}\n"), id=ID)
+
+
+@pytest.mark.parametrize("sign", ["_delta_log", "_temporary"])
+def test_a_folder_with_old_or_unfinished_files_is_refused(tmp_path, sign):
+    saved(tmp_path, "", f"t/{sign}/0")
+    with pytest.raises(StudyError, match=sign):
+        read(saved(tmp_path, "id\n1\n", "t/a.csv"), id=ID)
+
+
+def test_a_date_is_no_code_and_a_time_of_day_is_no_date(tmp_path):
+    root = workbook(tmp_path / "t.xlsx", one=[["x", "day"], ["A1", date(2020, 1, 2)], [date(2020, 2, 1), time(12)]])
+    with pytest.raises(StudyError, match=r"row 3.*rewrote as a date"):
+        read(root, column("text", verbatim=True))
+    with pytest.raises(StudyError, match=r"row 3.*is not a date"):
+        read(root, column("date", "day"))

@@ -4,7 +4,7 @@ import io
 import random
 
 import pytest
-from prespec.compiler import StudyError
+from prespec.compiler import StudyError, compile_text
 from prespec.compiler.delimited import is_ruined, read_columns
 from prespec.compiler.plan import Source
 from prespec.dsl.text import read_text
@@ -128,3 +128,25 @@ def test_a_late_row_settles_how_early_blocks_are_read(tmp_path, monkeypatch):
     saved(tmp_path, "d\tx\n" + "03/04/2021\t1.234\n" * 9 + "04/13/2021\t2.000,5\n")
     table = read(tmp_path, column("date", "d"), X)
     assert (str(table["d"][0]), table["x"][0]) == ("2021-03-04", 1234)
+
+
+def test_a_code_list_that_a_spreadsheet_cut_to_15_digits_is_refused(tmp_path):
+    path = tmp_path / "t.csv"
+    study = f'data {{ patients = table("p", c = text) }}\nfeatures {{ x = c in codelist("{path.as_posix()}") }}'
+    path.write_text("code\n320018007\n39113611000001102\n39113711000001100\n39113811000001100\n")
+    compile_text(study)
+    path.write_text(path.read_text().replace("1102", "1100"))
+    with pytest.raises(StudyError, match="zeros after 15 digits"):
+        compile_text(study)
+
+
+@pytest.mark.parametrize("row", ["ID,x", '\ufeff"id",x', "----,---"])
+def test_a_second_header_is_no_patient(tmp_path, row):
+    with pytest.raises(StudyError, match=r"line 3.*the header"):
+        read(saved(tmp_path, f"id,x\nid1,F\n{row}\n2,M\n"), id=ID)
+
+
+def test_ids_and_codes_shielded_from_a_spreadsheet(tmp_path):
+    root = saved(tmp_path, 'id,x\n="007","=""01"""\n8,=""\n')
+    assert read(root, column("text", verbatim=True), id=ID) == {"x": ["01", None], "id": ["007", "8"]}
+    assert read_columns(root / "t.csv", ["id", "x"])[0].cells == ("007", "01")
