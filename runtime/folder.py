@@ -47,7 +47,9 @@ def steps_of(out: Path | None, seed: int, sample: int | None) -> Steps | None:
 
 
 def files_in(folder: Path) -> list[str]:
-    return sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if not path.is_dir())
+    """Without the steps, which are no results, and which each run replaces whole."""
+    names = (path.relative_to(folder) for path in folder.rglob("*") if not path.is_dir())
+    return sorted(name.as_posix() for name in names if not name.is_relative_to(_STEPS))
 
 
 def _prepared(folder: Path) -> Path:

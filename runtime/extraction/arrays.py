@@ -9,7 +9,7 @@ import numpy as np
 
 from ..dataset import Entries, Family, Flags, Texts, Times
 
-_KINDS = {kind.__name__: kind for kind in (Entries, Family, Flags, Texts, Times)}
+_KINDS: dict[str, type] = {kind.__name__: kind for kind in (Entries, Family, Flags, Texts, Times)}
 
 
 def save_column(column: object, folder: Path) -> None:

@@ -43,7 +43,7 @@ def study(tmp_path, monkeypatch):
 
 
 def contents(out):
-    return {name: Path(out, name).read_bytes() for name in folder.files_in(Path(out))}
+    return {str(path.relative_to(out)): path.read_bytes() for path in Path(out).rglob("*") if path.is_file()}
 
 
 def results(out):
