@@ -1,6 +1,6 @@
 """What every step of a run is given: the plan, the cores, and somewhere to say how far it is."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -36,7 +36,7 @@ class Context:
         """A generator that depends on the study's seed and the purpose (plain data and nodes) alone."""
         return np.random.default_rng([self.plan.seed, int(digest_of(purpose), 16)])
 
-    def map(self, step: str, work: Callable[[Task], Done], tasks: Sequence[Task]) -> Iterator[Done]:
+    def map(self, step: str, work: Callable[[Task], Done], tasks: Sequence[Task]) -> Generator[Done, None, None]:
         """The results of independent tasks, in order. Threads suffice, since kernels release the GIL."""
         self.progress(step, 0, len(tasks))
         together = _SIDE_BY_SIDE.get() * min(self.jobs, len(tasks))

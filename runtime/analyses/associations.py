@@ -1,7 +1,5 @@
 """Two models' standardised weights, side by side."""
 
-from dataclasses import replace
-
 import polars as pl
 
 from ...compiler import refusal
@@ -21,8 +19,7 @@ def _weights(study: Study, named: NamedAnalysis, model: str) -> pl.DataFrame:
     """Of the final fit; with a `plan`, of a fit to all the training rows that the plan works within."""
     assert study.validated
     subject = study.held_out(named, model).subject if named.node.options["plan"] else study.validated.subjects[model]
-    whole = replace(subject.training(subject.split), final=True)
-    fit = subject.learner.fit(whole) if subject.split.key else subject.final
+    fit = subject.final if subject.is_printed else subject.whole_fit(final=True)
     if (weights := fit.details(subject.written).get("weights")) is None:
         raise refusal(
             f"`{named.name}` compares weights, and the model `{model}` has none of its own",

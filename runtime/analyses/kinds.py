@@ -20,6 +20,7 @@ from . import (
     trajectory,
     vary,
 )
+from .keeping import as_a_step
 from .study import Study
 
 KINDS: dict[str, Callable[[Study, NamedAnalysis], Analysed]] = {
@@ -36,13 +37,16 @@ KINDS: dict[str, Callable[[Study, NamedAnalysis], Analysed]] = {
     "trajectory": trajectory.analyse,
     "vary": vary.analyse,
 }
+# These keep their own fits as steps, so that neither a rename nor another model repeats one. The rest are kept whole.
+_REFITTING = ("associations", "learning_curve", "shap_stability", "vary")
 
 
 def analyse(study: Study, analyses: Iterable[NamedAnalysis]) -> dict[str, Analysed]:
     analysed = {}
     for named in analyses:
         return_memory()
-        found = KINDS[named.node.kind](study, named)
+        kind = KINDS[named.node.kind]
+        found = kind(study, named) if named.node.kind in _REFITTING else as_a_step(kind, study, named)
         analysed[named.name] = replace(found, notices=[*study.notices(named), *found.notices])
     return analysed
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import product
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -13,6 +14,7 @@ from ..dataset import Mask
 from ..metrics import Evaluation, NotEstimable
 from ..notices import Notice
 from ..results import Analysed, HeldOut
+from .keeping import refits
 from .study import Study, models_of
 
 METRICS = ("harrell_c", "auc", "brier", "cal_slope")
@@ -37,8 +39,7 @@ def analyse(study: Study, named: NamedAnalysis) -> Analysed:
     for model in models_of(named):
         held = study.held_out(named, model)
         rows = study.narrowed(named, held.rows)
-        tasks = list(product(sizes, range(repeats)))
-        draws = list(study.context.map(f"Learning curve of {model}", partial(_draw, study, held, rows), tasks))
+        draws = _draws(study, named, held, rows, list(product(sizes, range(repeats))))
         whole = held.subject.evaluate_among(held.prediction, rows)
         figures, support = [figure for figure in whole.figures() if figure.metric in METRICS], _support(whole)
         for place, size in enumerate(sizes):
@@ -50,6 +51,16 @@ def analyse(study: Study, named: NamedAnalysis) -> Analysed:
             ]
             notices += _failures(own, {"analysis": named.name, "model": model, "size": f"{size:,}"})
     return Analysed({"": pl.DataFrame(table, _SCHEMA)}, notices)
+
+
+def _draws(study: Study, named: NamedAnalysis, held: HeldOut, rows: Mask, tasks: list[tuple[int, int]]) -> list[_Draw]:
+    def make() -> list[Any]:
+        step = f"Learning curve of {held.subject.written.name}"
+        draws = study.context.map(step, partial(_draw, study, held, rows), tasks)
+        return [(list(draw.figures.items()), draw.failure) for draw in draws]
+
+    plain = refits(study, named, held, make)
+    return [_Draw({tuple(key): value for key, value in figures}, failure) for figures, failure in plain]
 
 
 def _draw(study: Study, held: HeldOut, rows: Mask, task: tuple[int, int]) -> _Draw:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -16,6 +17,7 @@ from ..models.settling import settled
 from ..models.wrapping import count_patients, with_options
 from ..notices import Notice
 from ..results import Analysed, HeldOut
+from .keeping import refits
 from .overriding import keys_of
 from .study import Study, models_of
 
@@ -53,7 +55,7 @@ def _explained(study: Study, held: HeldOut, rows: Mask, top: int) -> tuple[pl.Da
 
 
 def stability(study: Study, named: NamedAnalysis) -> Analysed:
-    options, features, refits, notices = named.node.options, [], [], []
+    options, features, wholes, notices = named.node.options, [], [], []
     for model in models_of(named):
         held = study.held_out(named, model)
         held = replace(held, folds=held.folds[:1])
@@ -61,11 +63,11 @@ def stability(study: Study, named: NamedAnalysis) -> Analysed:
         rows = _sampled(study, everyone, MOST_ROWS_PER_REFIT)
         sizes, whole, each = _refitted(study, held, rows, named)
         features.append(_labelled(study, held, pl.concat([sizes, _spread(each)], how="horizontal"), rows, everyone))
-        refits.append(_labelled(study, held, whole, rows, everyone))
+        wholes.append(_labelled(study, held, whole, rows, everyone))
         if failed := int(options["samples"]) - len(whole):
             text = "`{analysis}` lacks {count} of its refits of `{model}`, which could not be fitted to so few."
             notices.append(Notice(text, {"analysis": named.name, "model": model, "count": str(failed)}))
-    return Analysed({"": pl.concat(refits), "features": pl.concat(features)}, notices)
+    return Analysed({"": pl.concat(wholes), "features": pl.concat(features)}, notices)
 
 
 def _refitted(
@@ -92,13 +94,18 @@ def _refitted(
             return error
         return float(_cosines(original.reshape(-1, 1), own.reshape(-1, 1))[0]), _cosines(original, own)
 
-    found = list(study.context.map(f"Refitting {written.name}", refit, range(int(options["samples"]))))
-    fitted = {number: one for number, one in enumerate(found, 1) if not isinstance(one, StudyError)}
-    if not fitted:
-        assert isinstance(found[0], StudyError)
-        raise refusal(f"in every refit of `{named.name}`, {found[0].diagnostics[0].message}", "raise its `fraction`")
-    whole = pl.DataFrame({"refit": list(fitted), "similarity": [one for one, _ in fitted.values()]})
-    return sizes, whole, np.array([each for _, each in fitted.values()])
+    def make() -> list[Any]:
+        found = list(study.context.map(f"Refitting {written.name}", refit, range(int(options["samples"]))))
+        fitted = [(n, one[0], one[1].tolist()) for n, one in enumerate(found, 1) if not isinstance(one, StudyError)]
+        if not fitted:
+            assert isinstance(found[0], StudyError)
+            fault = found[0].diagnostics[0].message
+            raise refusal(f"in every refit of `{named.name}`, {fault}", "raise its `fraction`")
+        return fitted
+
+    order = [[variable.node for variable in term] for term in written.terms]  # it breaks ties among the features
+    numbers, similarities, each = zip(*refits(study, named, held, make, order), strict=True)
+    return sizes, pl.DataFrame({"refit": numbers, "similarity": similarities}), np.array(each)
 
 
 def _cosines(first: Floats, second: Floats) -> Floats:

@@ -16,32 +16,78 @@ from ..machine import return_memory
 from ..models import settled, values_needed
 from ..notices import Notice
 from ..results import Analysed
+from ..validation.keeping import content_of
+from .keeping import Kept, from_tables, rows_of
 from .study import Study
+
+_PLACE = "place of the variant"  # among a warning's names, until the variant is spelt out
 
 
 def analyse(study: Study, named: NamedAnalysis) -> Analysed:
     """Each variant's `metrics`, with its settings as `variant` and, one by one, as `param_<name>`."""
     cohorts: dict[object, dict[int, Variant]] = {}
     for place, variant in enumerate(named.variants):
-        cohorts.setdefault((variant.plan.root, variant.plan.cohort), {})[place] = variant
+        own = variant.replace(plan=_settled(study, variant.plan))
+        cohorts.setdefault((own.plan.root, own.plan.cohort), {})[place] = own
     tables: dict[int, pl.DataFrame] = {}
     warnings: list[tuple[Variant, Notice]] = []
     for variants in cohorts.values():
-        dataset = _extracted(study, named, list(variants.values()))
-        for place, variant in variants.items():
-            study.context.progress(f"Varying {named.name}", len(tables), len(named.variants))
-            plan = _settled(study, variant.plan)
-            with _naming(named, [variant]):
-                validated = validation.validate(replace(study.context, plan=plan, progress=_quiet), dataset)
-            labels = {"variant": spelt(variant)} | {f"param_{name}": text for name, text in variant.settings.items()}
-            tables[place] = validated.metrics.with_columns(**{name: pl.lit(text) for name, text in labels.items()})
-            warnings += [(variant, notice) for notice in validated.notices if notice.warning]
-            del validated
-        del dataset
+        found = _of_cohort(study, named, variants, len(tables))
+        tables |= {place: _labelled(found.tables[str(place)], variant) for place, variant in variants.items()}
+        for notice in found.notices:
+            names = dict(notice.names)
+            warnings.append((variants[int(names.pop(_PLACE))], replace(notice, names=names)))
         return_memory()
     study.context.progress(f"Varying {named.name}", len(tables), len(tables))
     frame = pl.concat([tables[place] for place in sorted(tables)], how="diagonal_relaxed")
     return Analysed({"": frame}, [*_new_warnings(study, named, warnings), *_about_tuning(named)])
+
+
+def _labelled(metrics: pl.DataFrame, variant: Variant) -> pl.DataFrame:
+    labels = {"variant": spelt(variant)} | {f"param_{name}": text for name, text in variant.settings.items()}
+    return metrics.with_columns(**{name: pl.lit(text) for name, text in labels.items()})
+
+
+def _of_cohort(study: Study, named: NamedAnalysis, variants: dict[int, Variant], done: int) -> Analysed:
+    """The metrics and warnings of each, by its place. Each one's fits are steps; this one spares the extraction."""
+    own, plans = study.context.plan, [variant.plan for variant in variants.values()]
+    outcomes = tuple(outcome for plan in plans for outcome in plan.outcomes)
+    together = plans[0].replace(features=(), outcomes=outcomes, models=tuple(m for plan in plans for m in plan.models))
+    wanted = {value for model in together.models for value in values_needed(model.node)}
+    wanted |= {value for plan in plans for value in validation.values_needed(plan)}
+    observed = {*(model.node.outcome for model in together.models), *(outcome.node for outcome in outcomes)}
+    is_own = (together.root, together.cohort) == (own.root, own.cohort)
+    if is_own and wanted <= study.dataset.values.keys() and observed <= study.dataset.outcomes.keys():
+        return _validated(study, named, variants, done, study.dataset).analysed
+
+    def afresh() -> Kept:
+        with _naming(named, list(variants.values())):
+            context = replace(study.context, plan=together, progress=_quiet)
+            dataset = extract(context, study.root_of(together), wanted, None).dataset
+        return _validated(study, named, variants, done, dataset)
+
+    if together.root != own.root:
+        return afresh().analysed
+    return from_tables(study, lambda: ["analysis", list(variants), *map(_all_of, plans)], afresh)
+
+
+def _all_of(plan: Plan) -> object:
+    """With the names, which its table and warnings hold."""
+    chosen = [[v.node.models is None or m.node in v.node.models for m in plan.models] for v in plan.validations]
+    waived = [[waiver.kind for waiver in plan.waivers if v.node in waiver.subjects] for v in plan.validations]
+    return [rows_of(plan), content_of([plan.outcomes, plan.models, plan.validations]), chosen, waived]
+
+
+def _validated(study: Study, named: NamedAnalysis, variants: dict[int, Variant], done: int, dataset: Dataset) -> Kept:
+    tables, warnings, inner = {}, [], []
+    for place, variant in variants.items():
+        study.context.progress(f"Varying {named.name}", done + len(tables), len(named.variants))
+        with _naming(named, [variant]):
+            context = replace(study.context, plan=variant.plan, progress=_quiet)
+            tables[str(place)], notices, steps = validation.figures_of(context, dataset)
+        warnings += [replace(one, names=one.names | {_PLACE: str(place)}) for one in notices if one.warning]
+        inner += steps
+    return Kept(Analysed(tables, warnings), inner)
 
 
 def _settled(study: Study, plan: Plan) -> Plan:
@@ -73,23 +119,6 @@ def spelt(variant: Variant) -> str:
 
 def _quiet(_step: str, _done: int, _total: int) -> None:
     """Progress is counted in variants."""
-
-
-def _extracted(study: Study, named: NamedAnalysis, variants: list[Variant]) -> Dataset:
-    """One pass for all that the variants of one cohort need, and none if the study's own data set has it."""
-    plans, own = [variant.plan for variant in variants], study.context.plan
-    models = tuple(model for plan in plans for model in plan.models)
-    outcomes = tuple(outcome for plan in plans for outcome in plan.outcomes)
-    wanted = {value for model in models for value in values_needed(model.node)}
-    wanted |= {value for plan in plans for value in validation.values_needed(plan)}
-    observed = {*(model.node.outcome for model in models), *(outcome.node for outcome in outcomes)}
-    is_own = (plans[0].root, plans[0].cohort) == (own.root, own.cohort)
-    if is_own and wanted <= study.dataset.values.keys() and observed <= study.dataset.outcomes.keys():
-        return study.dataset
-    together = plans[0].replace(features=(), outcomes=outcomes, models=models)
-    with _naming(named, variants):
-        context = replace(study.context, plan=together, progress=_quiet)
-        return extract(context, study.root_of(together), wanted, None).dataset
 
 
 @contextmanager

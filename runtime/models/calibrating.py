@@ -1,8 +1,7 @@
 """`calibrate`: a map from a model's predictions to risks, learned on rows that the model did not see."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -13,10 +12,10 @@ from ..context import Context
 from ..dataset import Dataset, Flags, Floats, Integers, Mask, Times
 from ..notices import Notice
 from .folds import inner_folds
-from .interface import EQUATION, Attributions, Fit, Prediction, Training
+from .interface import EQUATION, Fit, Prediction, Training
 from .outcomes import labels
 from .solver import expit, fit_logistic
-from .wrapping import INNER, Bind, Load, count_patients, logit, read_state, with_options, write_state
+from .wrapping import Bind, WrappedFit, count_patients, logit
 
 _MORE_ROWS = "give it more rows with and without the outcome, or remove `calibrate`"
 
@@ -54,10 +53,6 @@ class Calibration(Record):
     of_risks: bool
 
 
-def _plain(written: NamedModel) -> NamedModel:
-    return with_options(written, calibrate=None)
-
-
 def _inputs(found: Prediction, horizons: int) -> Floats:
     """Horizons by rows. Risks mean the same in every fold, which a Cox model's scores do not."""
     return np.tile(found.score, (horizons, 1)) if found.risks is None else logit(found.risks)
@@ -66,7 +61,8 @@ def _inputs(found: Prediction, horizons: int) -> Floats:
 class CalibratedLearner:
     def __init__(self, bind: Bind, context: Context, written: NamedModel, dataset: Dataset) -> None:
         self._context, self._written, self._dataset = context, written, dataset
-        self._inner, self._outcome = bind(_plain(written), dataset), dataset.outcomes[written.node.outcome]
+        self._inner = bind(CalibratedFit.plain(written), dataset)
+        self._outcome = dataset.outcomes[written.node.outcome]
         self._horizons = self._outcome.horizons if isinstance(self._outcome, Times) else (0.0,)
         self.usable = self._inner.usable
 
@@ -147,21 +143,8 @@ def _isotonic(x: Floats, case: Mask, weights: Floats) -> Steps:
     return Steps(x=tuple(distinct[ends].tolist()), y=tuple(found.x[ends].clip(0, 1).tolist()))
 
 
-@dataclass(frozen=True)
-class CalibratedFit:
-    state: Calibration
-    inner: Fit
-
-    @classmethod
-    def load(cls, load: Load, folder: Path, written: NamedModel, dataset: Dataset) -> "CalibratedFit":
-        return cls(read_state(folder, Calibration), load(folder / INNER, _plain(written), dataset))
-
-    def save(self, folder: Path) -> None:
-        write_state(folder, self.state)
-        self.inner.save(folder / INNER)
-
-    def on(self, dataset: Dataset) -> "CalibratedFit":
-        return replace(self, inner=self.inner.on(dataset))
+class CalibratedFit(WrappedFit[Calibration]):
+    STATE, OPTIONS = Calibration, ("calibrate",)
 
     def predict(self, rows: Mask) -> Prediction:
         found, maps, rising = self.inner.predict(rows), self.state.maps.values(), list(self.state.rising)
@@ -169,24 +152,15 @@ class CalibratedFit:
         risks[rising] = np.maximum.accumulate(risks[rising])  # a risk cannot fall as its horizon grows
         return replace(found, risks=risks)
 
-    def attributions(self, rows: Mask, written: NamedModel) -> Attributions:
-        return self.inner.attributions(rows, _plain(written))
-
-    def coefficients(self, written: NamedModel) -> pl.DataFrame:
-        return self.inner.coefficients(_plain(written))
-
     def equation(self, written: NamedModel) -> pl.DataFrame:
         of = "the log odds before calibration" if self.state.of_risks else "the score"
         items = [(f"(Calibration{when})", *item) for when, own in self.state.maps.items() for item in own.items(of)]
-        return pl.concat([self.inner.equation(_plain(written)), pl.DataFrame(items, EQUATION, orient="row")])
-
-    def details(self, written: NamedModel) -> dict[str, pl.DataFrame]:
-        return self.inner.details(_plain(written))
+        return pl.concat([super().equation(written), pl.DataFrame(items, EQUATION, orient="row")])
 
     def notices(self, written: NamedModel) -> list[Notice]:
         names = {"model": written.name}
         text = "The risks of the model `{model}` are calibrated as a last step, by the items under (Calibration)."
-        notices = [*self.inner.notices(_plain(written)), Notice(text, names, warning=False)]
+        notices = [*self.inner.notices(self.plain(written)), Notice(text, names, warning=False)]
         if any(isinstance(own, Line) and own.slope < 0 for own in self.state.maps.values()):
             text = "Calibration reverses the model `{model}`: in rows that it did not see, higher scores were safer."
             notices.append(Notice(text, names))

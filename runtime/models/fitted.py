@@ -2,6 +2,7 @@
 
 import shutil
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -36,7 +37,7 @@ class SavedFit:
     original: NamedModel
     folder: Path
     written: NamedModel
-    left_out: Mask | None = None
+    dataset: Dataset
 
     @classmethod
     def read(cls, load: Load, folder: Path, written: NamedModel, dataset: Dataset) -> "SavedFit":
@@ -45,7 +46,7 @@ class SavedFit:
             raise refusal(f"the model in {folder} has changed or gone since the study was compiled", "compile it again")
         original = read_description(folder).model.replace(name=written.name)
         try:
-            return cls(load(folder, original, _fed(original, saved, dataset)), original, folder, written)
+            return cls(load(folder, original, _fed(original, saved, dataset)), original, folder, written, dataset)
         except StudyError as error:
             repairs = "recode such values in `features`, or exclude those rows by a rule in `cohort`"
             raise refusal(error.diagnostics[0].message, f"a saved model keeps its options: {repairs}") from None
@@ -58,7 +59,14 @@ class SavedFit:
         shutil.copytree(self.folder, folder / INNER, dirs_exist_ok=True)
 
     def on(self, dataset: Dataset) -> "SavedFit":
-        return replace(self, inner=self.inner.on(_fed(self.original, self.written.node.options["saved"], dataset)))
+        fed = _fed(self.original, self.written.node.options["saved"], dataset)
+        return replace(self, inner=self.inner.on(fed), dataset=dataset)
+
+    @cached_property
+    def usable(self) -> Mask:
+        """The rows that have the outcome, and that it can predict."""
+        known = Rows(self.written.replace(node=self.written.node.replace(terms=()), terms=()), self.dataset).usable
+        return known & ~np.isnan(self.predict(known).score)
 
     def predict(self, rows: Mask) -> Prediction:
         found, old, new = self.inner.predict(rows), self.original.node.outcome, self.written.node.outcome
@@ -80,15 +88,13 @@ class SavedFit:
 
     def notices(self, written: NamedModel) -> list[Notice]:
         text = "The model `{model}` leaves out {rows} rows that lack the outcome, or that it cannot predict."
-        return [] if self.left_out is None else list(counted(text, {"model": written.name}, self.left_out))
+        return list(counted(text, {"model": written.name}, ~self.usable))
 
 
 class SavedLearner:
     def __init__(self, load: Load, _context: Context, written: NamedModel, dataset: Dataset) -> None:
-        fit = SavedFit.read(load, Path(written.node.options["saved"].folder), written, dataset)
-        known = Rows(written.replace(node=written.node.replace(terms=()), terms=()), dataset).usable
-        self.usable = known & ~np.isnan(fit.predict(known).score)
-        self._fit = replace(fit, left_out=~self.usable)
+        self._fit = SavedFit.read(load, Path(written.node.options["saved"].folder), written, dataset)
+        self.usable = self._fit.usable
 
     def size(self, training: Training) -> tuple[Integers, int]:
         return np.flatnonzero(training.copies * self.usable), 0

@@ -81,6 +81,7 @@ class Fit(Protocol):
 
         "hazards" is the test of proportional hazards: `term` (the last is "(Global)"), `chisq`, `df`, `p`, `patients`.
         Where `df` is 0 nothing could be tested, and `chisq` and `p` are null.
+        "weights" has each `term`'s `weight`, on a scale that terms share, and its `patients`.
         "path" is a tuned penalty's, strongest first: `lambda`, `nonzero` coefficients, the mean `deviance` of a
         held-out row, its `se` over the inner folds (null on a `tune` part), and whether it was `chosen`.
         "tuning" has a row for each `trial` and option (`term`): its `value` in words, the `metric`, the trial's `score`

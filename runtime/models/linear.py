@@ -9,6 +9,7 @@ from ...compiler.plan import Factor, NamedModel
 from ..context import Context
 from ..dataset import Dataset, Floats
 from ..design import Design, Positions, Sample, choose_members, count_support, learn_design
+from ..design.matrix import Matrix
 from .attributing import centres_of
 from .interface import Training
 from .linear_fit import Estimates, LinearFit
@@ -25,6 +26,10 @@ _FEWER_COLUMNS = "use fewer terms, or pool rare levels: factor(x, min_count = 20
 _FEWER_MEMBERS = ("keep only the members that enough patients have: min_patients = 100",)
 _PENALISE = "shrink the coefficients: penalty = lasso(), or penalty = ridge()"
 _NOT_TEXT = "if a number was declared as `text`, declare it as `number`"
+
+
+def _deviations(matrix: Matrix, copies: Floats) -> tuple[float, ...]:
+    return tuple(deviations(matrix, np.asarray(copies, float)).tolist())
 
 
 class LinearLearner:
@@ -57,10 +62,6 @@ class LinearLearner:
         estimates = self._estimates(self._response, training)
         if isinstance(estimates.link, Hazards) and estimates.link.competing:
             estimates = estimates.replace(competing=self._estimates(self._competing, training))
-        if training.final and any(named.node.kind == "associations" for named in self._context.plan.analyses):
-            _, sample, design = self._prepared(self._response, training)
-            spreads = deviations(design.matrix(sample.rows), sample.copies)
-            estimates = estimates.replace(deviations=tuple(spreads.tolist()))
         return LinearFit(estimates, self._rows, cache(lambda: self._centres(estimates, training.copies)))
 
     def _centres(self, estimates: Estimates, copies: Floats) -> Floats:
@@ -78,6 +79,7 @@ class LinearLearner:
         if shrinks(self._penalty):
             return self._shrunk(response, design, rows, likelihood, training)
         matrix = design.matrix(rows)
+        spreads = _deviations(matrix, sample.copies) if training.final else None  # before it is overwritten
         solution = solve(matrix, likelihood, response.intercept, errors=training.final, overwrite=True, firth=firth)
         if not solution.converged:
             raise refusal(
@@ -96,7 +98,9 @@ class LinearLearner:
         )
         if training.final:
             errors, robust = self._errors(solution, likelihood, rows, sample.copies)
-            estimates = estimates.replace(errors=errors, robust=robust, support=count_support(design, rows))
+            estimates = estimates.replace(
+                errors=errors, robust=robust, support=count_support(design, rows), deviations=spreads
+            )
             if isinstance(likelihood, Cox) and response is self._response and design.width and not firth:
                 estimates = estimates.replace(proportionality=proportionality(design, rows, likelihood, solution))
         return estimates
@@ -114,6 +118,7 @@ class LinearLearner:
             link=response.link(design, rows, training, likelihood, lambda: shrunk.predictor),
             shrinkage=shrunk.shrinkage,
             support=count_support(design, rows) if training.final else None,
+            deviations=_deviations(design.matrix(rows), training.copies[rows]) if training.final else None,
         )
 
     def _errors(
@@ -142,9 +147,12 @@ class LinearLearner:
             if isinstance(variable.value, Factor) and (reference := variable.value.reference) is not None:
                 encoding = design.learned.factors[variable.digest]
                 if reference != encoding.levels[0] and reference not in encoding.pooled:
+                    common = self._rows.dataset.common_levels(variable.value)
                     raise refusal(
                         f"no training row of the model `{self._name}` has the reference level of "
                         f'`{design.predictors.names[variable]}`, "{reference}"',
-                        did_you_mean(reference, encoding.levels),
+                        did_you_mean(
+                            reference, {*encoding.levels} & {*common}
+                        ),
                         "choose another with `ref =`",
                     )

@@ -76,7 +76,7 @@ class Estimates(Record):
     # Of a final fit only:
     errors: tuple[float, ...] | None = None
     robust: bool = False
-    deviations: tuple[float, ...] | None = None  # of the columns, if an analysis compares weights
+    deviations: tuple[float, ...] | None = None  # of the columns, for standardised weights
     support: Support | None = None
     proportionality: Proportionality | None = None
 

@@ -1,22 +1,16 @@
 """`train_on` and `sample`: fewer rows to learn from, and the same rows to predict."""
 
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import replace
 
 import numpy as np
-import polars as pl
 
 from ...compiler import refusal
 from ...compiler.plan import Model, Named, NamedModel, Plan, Record, Step, Variable
 from ..context import Context
 from ..dataset import Dataset, Floats, Integers, Mask
 from ..notices import Notice
-from .interface import Attributions, Fit, Prediction, Training
-from .wrapping import INNER, Bind, Load, count_patients, narrowed, read_state, with_options, write_state
-
-
-def _plain(written: NamedModel) -> NamedModel:
-    return with_options(written, train_on=None, sample=None)
+from .interface import Prediction, Training
+from .wrapping import Bind, WrappedFit, count_patients, narrowed
 
 
 class Narrowing(Record):
@@ -27,7 +21,7 @@ class Narrowing(Record):
 class NarrowedLearner:
     def __init__(self, bind: Bind, context: Context, written: NamedModel, dataset: Dataset) -> None:
         self._context, self._name, self._dataset = context, written.name, dataset
-        self._inner = bind(_plain(written), dataset)
+        self._inner = bind(NarrowedFit.plain(written), dataset)
         self.usable = self._inner.usable
         flag, sample = (written.node.options.get(option) for option in ("train_on", "sample"))
         self._flag = dataset.numbers(flag) if flag else np.ones(len(dataset))
@@ -83,36 +77,11 @@ def _named(plan: Plan, model: Model) -> NamedModel:
     return next((named for named in plan.models if named.node == model), unnamed)
 
 
-@dataclass(frozen=True)
-class NarrowedFit:
-    state: Narrowing
-    inner: Fit
-
-    @classmethod
-    def load(cls, load: Load, folder: Path, written: NamedModel, dataset: Dataset) -> "NarrowedFit":
-        return cls(read_state(folder, Narrowing), load(folder / INNER, _plain(written), dataset))
-
-    def save(self, folder: Path) -> None:
-        write_state(folder, self.state)
-        self.inner.save(folder / INNER)
-
-    def on(self, dataset: Dataset) -> "NarrowedFit":
-        return replace(self, inner=self.inner.on(dataset))
+class NarrowedFit(WrappedFit[Narrowing]):
+    STATE, OPTIONS = Narrowing, ("train_on", "sample")
 
     def predict(self, rows: Mask) -> Prediction:
         return self.inner.predict(rows)
-
-    def attributions(self, rows: Mask, written: NamedModel) -> Attributions:
-        return self.inner.attributions(rows, _plain(written))
-
-    def coefficients(self, written: NamedModel) -> pl.DataFrame:
-        return self.inner.coefficients(_plain(written))
-
-    def equation(self, written: NamedModel) -> pl.DataFrame:
-        return self.inner.equation(_plain(written))
-
-    def details(self, written: NamedModel) -> dict[str, pl.DataFrame]:
-        return self.inner.details(_plain(written))
 
     def notices(self, written: NamedModel) -> list[Notice]:
         names, counts = {"model": written.name}, {"patients": self.state.patients}
@@ -120,4 +89,4 @@ class NarrowedFit:
         if self.state.undecided:
             text = "`train_on` of the model `{model}` is missing for {rows} rows, which it does not learn from."
             notices.append(Notice(text, names, {"rows": self.state.undecided}))
-        return notices + self.inner.notices(_plain(written))
+        return notices + self.inner.notices(self.plain(written))

@@ -18,7 +18,6 @@ from ..notices import Notice
 from .choices import Point, axes_of, chosen, in_words
 from .folds import has_outcome, inner_folds
 from .interface import Attributions, Fit, Learner, Prediction, Training
-from .rows import counted
 from .search import grid, parzen
 from .wrapping import INNER, Bind, Load, count_patients, read_state, with_options, write_state
 
@@ -44,6 +43,7 @@ class Search(Record):
     trials: tuple[Tried, ...]
     best: int
     patients: int  # the fewer of those with and without the outcome, among the rows that judged the trials
+    left_out: int = 0  # rows that lack only what `select` switched off
 
     @property
     def point(self) -> Point:
@@ -71,7 +71,8 @@ class TunedLearner:
         training = replace(training, copies=training.copies * self.usable, tune=tune)
         search = self._search(training)
         best = self._bind(chosen(self._written, search.point), self._dataset)
-        return TunedFit(search, best.fit(training), best.usable & ~self.usable)
+        left_out = int(np.count_nonzero(best.usable & ~self.usable))
+        return TunedFit(search.replace(left_out=left_out), best.fit(training))
 
     def _search(self, training: Training) -> Search:
         parts, faults = self._parts(training), list[StudyError]()
@@ -150,7 +151,6 @@ class TunedLearner:
 class TunedFit:
     state: Search
     inner: Fit
-    left_out: Mask | None = None  # rows that lack only what `select` switched off
 
     @classmethod
     def load(cls, load: Load, folder: Path, written: NamedModel, dataset: Dataset) -> "TunedFit":
@@ -190,7 +190,7 @@ class TunedFit:
         if failed := sum(trial.score is None for trial in self.state.trials):
             text = "In tuning the model `{model}`, {failed} of {trials} trials failed. The best of the rest was chosen."
             notices.append(Notice(text, names | {"failed": str(failed), "trials": str(len(self.state.trials))}))
-        if self.left_out is not None:
+        if self.state.left_out:
             text = "The model `{model}` also leaves out {rows} rows that lack a term which `select` switched off."
-            notices += counted(text, names, self.left_out)
+            notices.append(Notice(text, names, {"rows": self.state.left_out}))
         return notices

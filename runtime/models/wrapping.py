@@ -2,16 +2,17 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
+import polars as pl
 
 from ...compiler import refusal
 from ...compiler.plan import NamedModel, Outcome, Record, TimeOutcome
 from ..dataset import Dataset, Floats, Integers, Mask
-from .interface import Fit, Learner, Training
+from .interface import Attributions, Fit, Learner, Training
 from .solver import expit, risk_from
 
 Bind = Callable[[NamedModel, Dataset], Learner]
@@ -63,3 +64,41 @@ def read_state(folder: Path, kind: type[State]) -> State:
         return kind.model_validate(json.loads((folder / _FILE).read_bytes()))
     except (OSError, ValueError) as error:
         raise refusal(f"{folder} holds no saved model that can be read", "run the study again") from error
+
+
+@dataclass(frozen=True)
+class WrappedFit(Generic[State]):
+    """A step's own state around one fit, which answers whatever the step does not."""
+
+    STATE: ClassVar[type[Any]]
+    OPTIONS: ClassVar[tuple[str, ...]]  # the step's, which the fit inside goes without
+
+    state: State
+    inner: Fit
+
+    @classmethod
+    def plain(cls, written: NamedModel) -> NamedModel:
+        return with_options(written, **dict.fromkeys(cls.OPTIONS))
+
+    @classmethod
+    def load(cls, load: Load, folder: Path, written: NamedModel, dataset: Dataset) -> Self:
+        return cls(read_state(folder, cls.STATE), load(folder / INNER, cls.plain(written), dataset))
+
+    def save(self, folder: Path) -> None:
+        write_state(folder, self.state)
+        self.inner.save(folder / INNER)
+
+    def on(self, dataset: Dataset) -> Self:
+        return replace(self, inner=self.inner.on(dataset))
+
+    def attributions(self, rows: Mask, written: NamedModel) -> Attributions:
+        return self.inner.attributions(rows, self.plain(written))
+
+    def coefficients(self, written: NamedModel) -> pl.DataFrame:
+        return self.inner.coefficients(self.plain(written))
+
+    def equation(self, written: NamedModel) -> pl.DataFrame:
+        return self.inner.equation(self.plain(written))
+
+    def details(self, written: NamedModel) -> dict[str, pl.DataFrame]:
+        return self.inner.details(self.plain(written))

@@ -1,4 +1,4 @@
 """Fits each model as each validation plan says, and evaluates it."""
 
 from .plans import values_needed
-from .validate import development_split, validate
+from .validate import development_split, figures_of, validate

@@ -1,17 +1,19 @@
 """A model under validation: how to fit it on some rows and evaluate a fit on others."""
 
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
-from ...compiler.plan import NamedModel
+from ...compiler.plan import NamedModel, digest_of
 from ..context import Context
 from ..dataset import Dataset, Flags, Floats, Integers, Mask, Times
 from ..metrics import CrossValidated, Evaluation, Predicted, Sample, sample_of
 from ..metrics.lazy import lazy
-from ..models.interface import Fit, Learner, Prediction, Training
+from ..models import Fit, Learner, Prediction, Training, load, values_needed
 from ..results import Fold, HeldOut
 from .judging import censored
+from .keeping import columns_of, content_of, kept
 from .splits import Split
 
 
@@ -50,17 +52,43 @@ class Subject:
         return self.split.train & ~self.split.purged(self._observed)
 
     @lazy
+    def key(self) -> str:
+        """A hash of all that its fits and figures depend on, but for the plan that asks for them."""
+        dataset, model = self.dataset, self.written.node
+        shared = content_of([self.context.plan, dataset.ids, dataset.patient, dataset.index, self.split])
+        return digest_of([model, shared, columns_of(dataset, values_needed(model), model)])
+
+    @lazy
     def final(self) -> Fit:
         """The fit to all of its training rows."""
-        return self.learner.fit(replace(self.training(self.split), final=not self.split.key))
+        return self.whole_fit(self.is_printed)
+
+    @property
+    def is_printed(self) -> bool:
+        return not self.split.key
+
+    def whole_fit(self, final: bool) -> Fit:
+        return kept(
+            self.context,
+            lambda: self.purpose(final),
+            lambda: self.learner.fit(replace(self.training(self.split), final=final)),
+            lambda fit, folder: fit.save(folder),
+            self.loaded,
+        )
+
+    def purpose(self, final: bool) -> list[object]:
+        return ["model", self.key, final]
+
+    def loaded(self, folder: Path) -> Fit:
+        return load(folder, self.written, self.dataset)
 
     def training(self, split: Split) -> Training:
         return split.training(self.dataset, self._observed, self.learner.usable)
 
     def fit(self, copies: Floats | Mask, *key: object, clusters: Integers | None = None) -> Fit:
         """Made as the final fit is, on other copies of its rows."""
-        kept = np.multiply(copies, self.usable, dtype=np.float64)
-        return self.learner.fit(replace(self._training, copies=kept, key=key, clusters=clusters))
+        usable = np.multiply(copies, self.usable, dtype=np.float64)
+        return self.learner.fit(replace(self._training, copies=usable, key=key, clusters=clusters))
 
     @lazy
     def _training(self) -> Training:
@@ -86,5 +114,5 @@ class Subject:
         return CrossValidated(pooled.sample, pooled.predicted, tuple(folds))
 
     def apparent(self) -> HeldOut:
-        fold = Fold(self.split, self.final)
+        fold = Fold(self.split, lambda: self.final)
         return HeldOut(None, "train", self, (fold,), self.predict(self.final, self.development))

@@ -29,11 +29,15 @@ def tables_of(found: list[Found]) -> Tables:
         for group in part.groups
     ]
     return Tables(
-        metrics=_stacked((names, frame_of(part.figures)) for names, part in found),
+        metrics=metrics_of(found),
         curves=_stacked((names, part.curves) for names, part in found),
         predictions=predictions.select("id", "index", "plan", "model", "part", "horizon", "score", "risk"),
         by_group=_stacked(groups) if groups else pl.DataFrame(),
     )
+
+
+def metrics_of(found: list[Found]) -> pl.DataFrame:
+    return _stacked((names, frame_of(part.figures)) for names, part in found)
 
 
 def _stacked(tables: Iterable[tuple[dict[str, str], pl.DataFrame | None]]) -> pl.DataFrame:

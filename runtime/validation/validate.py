@@ -1,10 +1,10 @@
 """Every plan on every model."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
+import polars as pl
 
 from ...compiler import refusal
 from ...compiler.plan import Named, Plan, Validation
@@ -12,44 +12,65 @@ from ..context import Context
 from ..dataset import Dataset, Flags
 from ..models import learner
 from ..notices import Notice
-from ..results import HeldOut, Validated
+from ..results import Validated
+from .findings import Findings
 from .held import development_of
-from .parts import Part, median_part
+from .jobs import Job, findings_of, fitted_whole
 from .plans import KINDS
 from .splits import Split, split_of
 from .subject import Subject
-from .tables import Found, tables_of
-from .trials import Final, Trial
+from .tables import Found, metrics_of, tables_of
+
+_FEW_SITES = 3
 
 
 def validate(context: Context, dataset: Dataset) -> Validated:
+    subjects, shown, findings, notices = _worked(context, dataset, in_full=True)
+    jobs = {(job.plan.name, job.subject.written.name): job for job in findings}
+    return Validated(
+        fits={subject.written.name: subject.final for subject in subjects},
+        parts={name: split.parts for name, split in shown.items()},
+        **tables_of(_named_parts(findings)),
+        notices=notices,
+        subjects={subject.written.name: subject for subject in subjects},
+        work={names: job.held_out(findings[job]) for names, job in jobs.items()},
+        keys={names: job.key for names, job in jobs.items()} if context.steps else {},
+    )
+
+
+def figures_of(context: Context, dataset: Dataset) -> tuple[pl.DataFrame, list[Notice], list[Sequence[object]]]:
+    """The `metrics` and `notices` of `validate`, and the purposes of their steps, which hold no prediction."""
+    subjects, _, findings, notices = _worked(context, dataset, in_full=False)
+    fitted = fitted_whole(subjects, list(findings))
+    steps = [*(one.purpose(one.is_printed) for one in fitted), *(j.purpose for j in findings)] if context.steps else []
+    return metrics_of(_named_parts(findings)), notices, list(steps)
+
+
+def _worked(
+    context: Context, dataset: Dataset, in_full: bool
+) -> tuple[list[Subject], dict[str, Split], dict[Job, Findings], list[Notice]]:
     plan, notices = context.plan, list[Notice]()
     held = _held_out(plan, dataset)
     development = development_of(held, len(dataset))
     learners = context.map("Preparing", lambda written: learner(context, written, dataset), plan.models)
     subjects = [Subject(context, dataset, *own, development) for own in zip(plan.models, learners, strict=True)]
     shown = {name: _as_fitted(split, development) for name, split in held.items()}
-    trials = [own for v in plan.validations for own in _trials(v, subjects, shown.get(v.name), notices)]
-    for _ in context.map("Fitting", lambda task: task(), _tasks(subjects, [one for own in trials for one in own])):
-        pass
+    jobs = [job for v in plan.validations for job in _jobs(v, subjects, shown.get(v.name), notices, in_full)]
+    findings = findings_of(context, subjects, jobs)
     for subject in subjects:
         notices += [*subject.final.notices(subject.written), *_about_later_parts(subject)]
-    found: list[Found] = []
-    work: dict[tuple[str, str], HeldOut] = {}
-    for own in trials:
-        names = {"plan": own[0].plan.name, "model": own[0].subject.written.name}
-        work[names["plan"], names["model"]] = kept = [trial.work for trial in own if trial.work][-1]
-        for part in _parts(own, kept):
-            found.append((names | {"part": part.name}, part))
-            notices += [replace(notice, names=notice.names | names) for notice in part.notices]
-    return Validated(
-        fits={subject.written.name: subject.final for subject in subjects},
-        parts={name: split.parts for name, split in shown.items()},
-        **tables_of(found),
-        notices=notices,
-        subjects={subject.written.name: subject for subject in subjects},
-        work=work,
-    )
+    for names, part in _named_parts(findings):
+        own = {"plan": names["plan"], "model": names["model"]}
+        notices += [replace(notice, names=notice.names | own) for notice in part.notices]
+    return subjects, shown, findings, notices
+
+
+def _named_parts(findings: dict[Job, Findings]) -> list[Found]:
+    return [
+        ({"plan": job.plan.name, "model": job.subject.written.name, "part": part.name}, part)
+        for job, found in findings.items()
+        for part in found.parts
+    ]
 
 
 def development_split(plan: Plan, dataset: Dataset) -> Split:
@@ -67,10 +88,9 @@ def _as_fitted(own: Split, development: Split) -> Split:
     return replace(split_of(development.train, tune if tune.any() else None, own.test), ends=development.ends)
 
 
-def _trials(
-    plan: Named[Validation], subjects: list[Subject], held: Split | None, notices: list[Notice]
-) -> Iterator[list[Trial]]:
-    """For each of the plan's models, that of the fit to all its rows and then one for each repeat."""
+def _jobs(
+    plan: Named[Validation], subjects: list[Subject], held: Split | None, notices: list[Notice], in_full: bool
+) -> Iterator[Job]:
     kind, first = KINDS[plan.node.kind], subjects[0]
     within = _own_rows(plan, first.dataset, first.split, notices)
     repeats = kind.divide(first.context, plan, first.dataset, within) if kind.divide else []
@@ -80,12 +100,17 @@ def _trials(
             "weigh each row by its copies; its counts are of distinct rows."
         )
         notices.append(Notice(text, {"plan": plan.name}))
+    if plan.node.kind == "leave_one_out" and len(repeats[0]) <= _FEW_SITES:
+        text = (
+            "`{plan}` pools only {sites} sites, too few to learn how much sites differ, so its pooled intervals are "
+            "unreliable. Read each site's own figures."
+        )
+        notices.append(Notice(text, {"plan": plan.name, "sites": str(len(repeats[0]))}))
     shown = held or replace(split_of(within.train), ends=within.ends)
     for subject in subjects:
         if plan.node.models is None or subject.written.node in plan.node.models:
             own = subject if within is subject.split else replace(subject, split=within)
-            final = [Final(plan, own, [shown])] if kind.reports_final else []
-            yield [*final, *(kind.trial(plan, own, splits, n == 0) for n, splits in enumerate(repeats))]
+            yield Job(plan, own, shown if kind.reports_final else None, repeats, in_full)
 
 
 def _own_rows(plan: Named[Validation], dataset: Dataset, development: Split, notices: list[Notice]) -> Split:
@@ -99,29 +124,6 @@ def _own_rows(plan: Named[Validation], dataset: Dataset, development: Split, not
         text = "`on` of `{plan}` is missing for {rows} rows, which that plan leaves out."
         notices.append(Notice(text, {"plan": plan.name}, {"rows": missing}))
     return development if np.array_equal(flag == 1, development.train) else replace(split_of(flag == 1), key=("on",))
-
-
-def _tasks(subjects: list[Subject], trials: list[Trial]) -> list[Callable[[], None]]:
-    """Final fits come first, so that a fault in a model is told of the fit that the author knows."""
-    finals: dict[Subject, list[Trial]] = {subject: [] for subject in subjects}
-    for trial in trials:
-        if isinstance(trial, Final):
-            finals.setdefault(trial.subject, []).append(trial)
-
-    def fit_and_assess(subject: Subject) -> None:
-        fit = subject.final
-        for trial in finals[subject]:
-            trial.assess(trial.splits[0], fit)
-
-    others = (task for trial in trials if not isinstance(trial, Final) for task in trial.tasks)
-    return [*(partial(fit_and_assess, subject) for subject in finals), *others]
-
-
-def _parts(trials: list[Trial], work: HeldOut) -> Iterator[Part]:
-    yield from (part for trial in trials if isinstance(trial, Final) for part in trial.parts)
-    yield from map(median_part, zip(*(trial.parts for trial in trials if not isinstance(trial, Final)), strict=True))
-    if afterwards := KINDS[trials[0].plan.node.kind].afterwards:
-        yield afterwards(trials[0].plan, work)
 
 
 def _about_later_parts(subject: Subject) -> Iterator[Notice]:

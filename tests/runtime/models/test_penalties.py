@@ -50,7 +50,7 @@ def test_a_given_lambda_is_glmnets_and_has_no_errors(case, outcome):
     assert_allclose(table["estimate"], REFERENCE.filter(case=f"{case} 1 fixed")["value"], atol=2e-6)
     assert table["se"].is_null().all()
     assert table["note"].str.contains("no Wald error").all()
-    assert fit.details(model) == {}
+    assert list(fit.details(model)) == ["weights"]
 
 
 def test_a_tuned_fit_is_at_its_paths_least_deviance_and_is_saved(tmp_path):
