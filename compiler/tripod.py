@@ -22,7 +22,7 @@ ITEMS = (
     Item("3c", "Introduction", "Known health inequalities", "author", "inequalities"),
     Item("4", "Introduction", "Objectives", "author", "objective"),
     Item("5a", "Methods", "Source of the data", "author", "data_source"),
-    Item("5b", "Methods", "Study dates", "plan"),
+    Item("5b", "Methods", "Study dates", "plan", "dates"),
     Item("6a", "Methods", "Setting and centres", "author", "setting"),
     Item("6b", "Methods", "Eligibility", "plan"),
     Item("6c", "Methods", "Treatments received", "author", "treatments"),

@@ -13,6 +13,8 @@ from ..tripod import ITEMS
 from .diagram import Diagram
 from .windows import bands_of
 
+# A name between backticks. One within a word, as in Crohn`s, is the author's own.
+NAME = re.compile(r"(?<!\w)`((?:[^`]|(?<=\w)`(?=\w))+)`(?!\w)")
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ufffe\uffff]")
 
 
@@ -69,7 +71,7 @@ def protocol_of(plan: Plan) -> Protocol:
 
 def runs(text: str) -> list[tuple[str, bool]]:
     """A text on one line, in pieces, each with whether it is a name."""
-    pieces = re.split(r"`([^`]+)`", clean(text))
+    pieces = NAME.split(clean(text))
     return [(piece, bool(n % 2)) for n, piece in enumerate(pieces) if piece]
 
 

@@ -66,7 +66,8 @@ def _pooled(whole: Row, sites: Sequence[Row]) -> Row:
     usable = [(site.estimate, site.se) for site in sites if site.se is not None]
     row = Row(whole.metric, whole.horizon, groups=len(usable))
     if len(usable) < 2:
-        return row._replace(note=whole.note or "fewer than two sites give it with an error, so it cannot be pooled")
+        reason = whole.note if whole.estimate is None else None
+        return row._replace(note=reason or "fewer than two sites give it with an error, so it cannot be pooled")
     figures, errors = np.array(usable).T
     note = "it leaves out sites that give no figure with an error" if len(usable) < len(sites) else None
     return row._replace(**pool(figures, errors, POOLED[whole.metric])._asdict(), support=whole.support, note=note)

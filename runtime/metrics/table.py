@@ -37,6 +37,7 @@ class Row(NamedTuple):
     groups: int | None = None
 
 
+_NEVER_BOUNDED = ("n", "events", "ici")
 _SCHEMA = dict.fromkeys(Row._fields, pl.Float64) | dict.fromkeys(("metric", "note", "spread_over"), pl.String)
 _SCHEMA |= dict.fromkeys(("support", "spread_support", "groups"), pl.Int64)
 
@@ -73,6 +74,8 @@ def row_of(figure: Figure, evaluation: Evaluation) -> Row:
     row = row._replace(estimate=float(estimate.value), se=error, lower=lower, upper=upper, support=support)
     if isinstance(estimate, FoldMean):
         row = with_spread(row, estimate.folds, "folds")._replace(groups=len(estimate.folds), note=estimate.note)
+    if lower is None and evaluation.sample.errors and figure.metric not in _NEVER_BOUNDED and not row.note:
+        row = row._replace(note="these rows give it no standard error, so it has no interval")
     return row
 
 

@@ -26,8 +26,6 @@ class Entry:
         """What to do about a missing row."""
         if self.status != "missing":
             return ""
-        if self.item.number == "5b":
-            return "Write `index` in the `cohort` block as a calendar date, or give the dates in the manuscript"
         return f"Write `{self.item.key}` in the `study` block" if self.item.key else "The study does not record this"
 
 
@@ -36,7 +34,8 @@ def checklist(plan: Plan, sections: Sequence[Section]) -> list[Entry]:
     entries = []
     for item in ITEMS:
         if found := [section for section in sections if item.number in section.items]:
-            entries.append(Entry(item, "author" if item.source == "author" else "generated", found))
+            by_author = item.source == "author" or all(section.key == f"author-{item.key}" for section in found)
+            entries.append(Entry(item, "author" if by_author else "generated", found))
         else:
             entries.append(Entry(item, "missing" if _applies(item, plan, evaluates) else "not applicable", []))
     return entries

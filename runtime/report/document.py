@@ -24,7 +24,7 @@ CHAPTERS = (
     "Patient and public involvement",
 )
 
-OPENING = ("author-data_source", "author-setting")  # of the Methods
+OPENING = ("author-data_source", "author-dates", "author-setting")  # of the Methods
 
 
 @dataclass(frozen=True)

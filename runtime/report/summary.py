@@ -1,6 +1,7 @@
 """The first screen: what was asked, of whom, and how well it went."""
 
 from dataclasses import dataclass
+from functools import partial
 
 from ...compiler.english.waivers import waivers
 from ...compiler.plan import NamedModel
@@ -13,7 +14,7 @@ from .topics.measures import HEADLINES, measure_of, name_of, variation
 from .topics.overview import overview
 from .topics.parts import Part, most_honest, parts_of
 
-MOST_HEADLINES = 3  # more are shown as one table
+MOST_HEADLINES = 2  # more are shown as one table
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,8 @@ def summarise(released: Released) -> Summary:
         ("Cohort", _cohort(released)),
         ("Plan", overall(released)),
     ]
+    if plan.models and plan.prose.get("objective"):  # else the question names them
+        facts.insert(2, ("Outcome", f"{'; '.join(outcomes)}."))
     if released.sample:
         trial = f"A random sample of at most {released.sample:,} patients. These are not the study's results."
         facts.insert(0, ("Trial run", trial))
@@ -68,7 +71,9 @@ def summarise(released: Released) -> Summary:
 
 
 def cautions(released: Released) -> list[str]:
-    return [*waivers(released.plan), *released.plan.warnings, *released.warnings]
+    plan = released.plan
+    labelled = partial(wording.with_labels, plan)
+    return [*map(labelled, waivers(plan)), *plan.warnings, *map(labelled, released.warnings)]
 
 
 def _question(released: Released, outcomes: list[str]) -> str:

@@ -7,20 +7,20 @@ from pathlib import Path
 import matplotlib
 from docx.document import Document as Word
 from docx.enum.text import WD_ALIGN_PARAGRAPH
-from docx.shared import Mm, Pt
-from docx.table import _Cell
+from docx.shared import Mm
 from resvg_py import svg_to_bytes
 
 from ...compiler.protocol.contents import clean
-from ...compiler.protocol.word import TEXT_WIDTH, blank, headed_table, labelled, write
+from ...compiler.protocol.manuscript import TEXT_WIDTH, add_row, blank, column_widths, headed_table, labelled, write
 from .blocks import Block, Bullets, Calculator, Chart, Figure, Flow, Folded, Grid, Panel, Paragraph, Row
 from .checklist import Entry
 from .document import Document
 from .page import numbers_of
 
-_STYLES = {"heading": "Heading 3", "warning": "Intense Quote"}
-_SHARES = {Chart: 0.49, Flow: 0.7}  # of the text's width
+_STYLES = {"heading": "Heading 3", "warning": "Warning", "equation": "Equation"}
+_SHARES = {Chart: 0.46, Flow: 0.7}  # of the text's width
 _TALLEST = Mm(215)
+_SHORT = 16  # rows: a table of fewer stays on one page
 
 
 def as_word(document: Document, drawn: dict[Panel, str]) -> Word:
@@ -47,16 +47,16 @@ def _opening(word: Word, document: Document) -> None:
     for name, text in [*summary.facts, ("Disclosure", f"Policy `{policy.name}`. {policy.statement}")]:
         labelled(word, f"{name}:", text)
     if summary.cautions:
-        labelled(word, "Read with care", "")
+        labelled(word, "Read with care", "").paragraph_format.keep_with_next = True
         _bullets(word, summary.cautions)
     if summary.overview:
         _grid(word, summary.overview)
         return
     for headline in summary.headlines:
-        write(word.add_paragraph(), f"{headline.title}. {headline.basis}")
+        labelled(word, f"{headline.title}.", headline.basis).paragraph_format.keep_with_next = True
         for tile in headline.tiles:
-            text = "; ".join(filter(None, (f"{tile.estimate} {tile.interval}".strip(), tile.variation)))
-            labelled(word, f"{tile.measure}:", text, "List Bullet")
+            text = "; ".join(filter(None, (tile.estimate, tile.interval, tile.variation)))
+            labelled(word, f"{tile.measure}:", f"{text}. {tile.reading}", "List Bullet")
 
 
 def _blocks(word: Word, blocks: Iterable[Block], numbers: dict[int, str], drawn: dict[Panel, str]) -> None:
@@ -64,7 +64,9 @@ def _blocks(word: Word, blocks: Iterable[Block], numbers: dict[int, str], drawn:
         match block:
             case Paragraph():
                 for line in block.text.split("\n") if block.style == "equation" else [block.text]:
-                    write(word.add_paragraph(style=_STYLES.get(block.style)), line)
+                    paragraph = word.add_paragraph(style=_STYLES.get(block.style))
+                    write(paragraph, line)
+                    paragraph.paragraph_format.keep_with_next = block.style == "warning" or None
             case Bullets():
                 _bullets(word, block.lines)
             case Grid():
@@ -87,37 +89,25 @@ def _bullets(word: Word, lines: Iterable[str]) -> None:
 
 
 def _grid(word: Word, grid: Grid) -> None:
-    table = headed_table(word, grid.headers, _widths(grid), "Table Grid")
-    for place, cell in enumerate(table.rows[0].cells):
-        _format(cell, is_number=place >= grid.words)
+    widths = column_widths([grid.headers, *(row.cells for row in grid.rows if row.style != "heading")])
+    table = headed_table(word, grid.headers, widths)
+    for cell in table.rows[0].cells[grid.words :]:
+        cell.paragraphs[0].alignment = WD_ALIGN_PARAGRAPH.RIGHT
     for row in grid.rows:
-        cells = table.add_row().cells
-        if row.style == "heading":
+        cells, is_heading = add_row(table), row.style == "heading"
+        if is_heading:
             cells = [cells[0].merge(cells[-1])]
         for place, (cell, text) in enumerate(zip(cells, row.cells, strict=False)):
-            main, _, remark = text.partition("\n")
-            write(cell.paragraphs[0], main, bold=row.style == "heading")
+            paragraph, (main, _, remark) = cell.paragraphs[0], text.partition("\n")
+            write(paragraph, main, bold=is_heading)
             if remark:
-                write(cell.add_paragraph(), remark)
-            _format(cell, is_number=place >= grid.words)
+                paragraph.add_run().add_break()
+                write(paragraph, remark)
+            paragraph.alignment = WD_ALIGN_PARAGRAPH.RIGHT if place >= grid.words else WD_ALIGN_PARAGRAPH.LEFT
+            paragraph.paragraph_format.keep_with_next = is_heading or len(grid.rows) < _SHORT or None
         if row.style == "indented":
-            cells[0].paragraphs[0].paragraph_format.left_indent = Mm(4)
-    write(word.add_paragraph(), grid.note)
-
-
-def _widths(grid: Grid) -> list[float]:
-    """In proportion to each column's longest text, within bounds."""
-    rows = [grid.headers, *(row.cells for row in grid.rows if row.style != "heading")]
-    longest = [max(len(text) for row in rows for text in row[n : n + 1]) for n in range(len(grid.headers))]
-    weights = [min(max(length, 8), 40) for length in longest]
-    return [TEXT_WIDTH * weight / sum(weights) for weight in weights]
-
-
-def _format(cell: _Cell, is_number: bool) -> None:
-    for paragraph in cell.paragraphs:
-        paragraph.alignment = WD_ALIGN_PARAGRAPH.RIGHT if is_number else WD_ALIGN_PARAGRAPH.LEFT
-        for run in paragraph.runs:
-            run.font.size = Pt(9)
+            cells[0].paragraphs[0].paragraph_format.left_indent = Mm(2)
+    write(word.add_paragraph(style="Note"), grid.note)
 
 
 def _pictures(word: Word, figure: Figure, drawn: dict[Panel, str]) -> None:
@@ -126,6 +116,7 @@ def _pictures(word: Word, figure: Figure, drawn: dict[Panel, str]) -> None:
     for panel in figure.panels:
         width = Mm(TEXT_WIDTH * _SHARES.get(type(panel), 1))
         picture = paragraph.add_run().add_picture(_png(drawn[panel]), width)
+        picture._inline.docPr.set("descr", clean(panel.title))  # for a screen reader
         if picture.height > _TALLEST:
             picture.width, picture.height = Mm(width.mm * _TALLEST / picture.height), _TALLEST
 

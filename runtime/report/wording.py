@@ -1,6 +1,7 @@
 """Numbers and names as the report prints them."""
 
 import math
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -91,6 +92,21 @@ def title_of_feature(plan: Plan, term: str) -> str:
     if not label:
         return term
     return f"{clipped(label, max(16, 38 - len(member)))} [{member}" if bracket else label
+
+
+def title_of_pair(plan: Plan, first: str, second: str | None) -> str:
+    """Each is cut short, so that a long first one leaves room for the second."""
+    if second is None:
+        return title_of_feature(plan, first)
+    one, other = title_of_feature(plan, first), title_of_feature(plan, second)
+    return f"{clipped(one, max(18, 37 - len(other)))} & {clipped(other, max(18, 37 - len(one)))}"
+
+
+def with_labels(plan: Plan, text: str) -> str:
+    """As in the Methods, the label of a model, plan or feature goes before its name."""
+    named = (*plan.features, *plan.validations, *plan.models)
+    labels = {f"`{one.name}`": f"{one.label} (`{one.name}`)" for one in named if one.label}
+    return re.sub(r"`\w+`", lambda name: labels.get(name[0], name[0]), text)
 
 
 def outcome_of(plan: Plan, model: NamedModel) -> str:

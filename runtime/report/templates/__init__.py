@@ -7,6 +7,8 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup, escape
 
+from ....compiler.protocol.contents import NAME
+
 # XML allows no control character but tab and the line breaks, and neither of the last two.
 _CONTROLS = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
@@ -31,4 +33,4 @@ def printable(text: str) -> str:
 
 
 def _with_names(text: str) -> Markup:
-    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
+    return Markup(NAME.sub(r"<code>\1</code>", str(escape(text))))

@@ -39,7 +39,7 @@ MEASURES = {
 }
 # Each place in a summary takes the first of its metrics that a part has, with a reading for a clinician.
 HEADLINES = (
-    (("harrell_c", "auc"), "How well it ranks patients: 0.5 is chance and 1 is perfect."),
+    (("harrell_c", "auc"), "How well it ranks patients, from 0.5 (chance) to 1 (perfect)."),
     (("oe",), "1 is ideal; above 1, the predicted risks are too low."),
     (("cal_slope",), "1 is ideal; below 1, the predicted risks are too extreme."),
 )

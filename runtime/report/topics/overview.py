@@ -45,5 +45,8 @@ def overview(released: Released) -> Grid:
         "Calibration slope",
     ]
     rows = [row for heading, members in groups.items() for row in (Row([heading], "heading"), *members)]
-    note = " ".join(["Brackets hold 95% confidence intervals. C is Harrell's, for a time to an event.", *notes])
+    readings = (f"{name}: {text[0].lower()}{text[1:]}" for name, (_, text) in zip(headers[3:], HEADLINES, strict=True))
+    note = " ".join(
+        ["Brackets hold 95% confidence intervals. C is Harrell's, for a time to an event.", *readings, *notes]
+    )
     return Grid("The models side by side, each on its most honest part.", headers, rows, note)

@@ -97,7 +97,7 @@ def test_an_extraction_has_no_passage_on_models(tmp_path):
 def test_the_checklist_has_27_items_in_52_rows():
     assert len({item.number for item in ITEMS}) == len(ITEMS) == 52
     assert {int(item.number.rstrip("abcdefg")) for item in ITEMS} == set(range(1, 28))
-    assert len(set(PROSE_KEYS)) == sum(item.source == "author" for item in ITEMS) - 1  # the title has no key
+    assert len(set(PROSE_KEYS)) == sum(item.source == "author" for item in ITEMS)  # less the title, and with `dates`
 
 
 def told(blocks, folder):

@@ -69,7 +69,8 @@ def test_intervals_hold_the_estimate_and_stay_in_range(kind):
     for seed in range(15):
         outcome, risk = invented(kind, 6 + 2 * seed, seed)
         for metric, row in figures(evaluation(outcome, risk), specificity=(0.9,), **SETTINGS).items():
-            assert (row["estimate"] is None) == (row["note"] is not None)
+            lacks_interval = row["lower"] is None and metric not in ("n", "events", "ici")
+            assert (row["estimate"] is None or lacks_interval) == (row["note"] is not None), metric
             assert row["estimate"] is None or np.isfinite(row["estimate"])
             if row["lower"] is not None:
                 assert row["lower"] <= row["estimate"] <= row["upper"]

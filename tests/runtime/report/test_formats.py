@@ -10,11 +10,12 @@ import pytest
 from chromium import browser as browser
 from chromium import opened
 from commands import prespec as prespec
+from prespec.compiler.protocol.manuscript import TEXT_WIDTH, column_widths
 from prespec.runtime.api import run
 
 TOWN = "<w:b/>A&B\x01"
 STUDY = """
-study "Small" { funding = "None & <i>none</i>" }
+study "Small" { funding = "None & <i>none</i>"  dates = "Crohn`s clinic, 2010 to 2015, but not O`Neill ward" }
 data { patients = table("patients", id = "id", years = number, town = text, died = flag) }
 features {
   age "Age" = years
@@ -62,7 +63,10 @@ def test_each_checklist_row_leads_somewhere(page):
     assert len(rows) == 52
     for (number, _, status, where), links in rows:
         if status == "missing":
-            assert re.match(r"Write \w+ in the (study|cohort) block", where), number
+            assert re.match(r"Write \w+ in the study block", where), number
+        elif number == "5b":
+            assert (status, where) == ("author", "Study dates")
+            assert "Crohn`s clinic, 2010 to 2015, but not O`Neill" in page.locator("#author-dates").text_content()
         elif status != "not applicable":
             assert links and all(links), number
 
@@ -84,6 +88,13 @@ def test_word_has_the_tables_and_figures_of_the_page(page, out):
     assert any(TOWN.replace("\x01", "\ufffd") in row[0] for row in cells)
     assert "None & <i>none</i>" in styled("Normal")
     assert len(word.tables[-1].rows) == 1 + 52
+
+
+def test_word_leaves_room_for_each_columns_longest_word():
+    rows = [("Site", "Patients", "Remark"), ("Southwark", "1,489", "many short words " * 20)]
+    site, patients, remark = column_widths(rows)
+    assert site > 20 and patients > 18  # millimetres: 8.5 point Arial, with the cell's margins
+    assert site + patients + remark == pytest.approx(TEXT_WIDTH)
 
 
 def test_word_holds_only_what_is_released(out):

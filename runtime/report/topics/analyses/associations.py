@@ -10,7 +10,7 @@ from ... import wording
 from ...blocks import Block, Chart, Figure, Grid, Paragraph, Row, Series, span
 from ...disclosure import Policy, Table
 from ...released import Released
-from .explaining import RARE_LEFT_OUT, largest, models_in
+from .explaining import RARE_LEFT_OUT, largest, models_in, titled
 from .kind import Kind
 
 MOST_POINTS = 2_000
@@ -54,7 +54,7 @@ def blocks(released: Released, named: NamedAnalysis) -> Iterator[Block]:
         "difference": f"The terms whose z differs most: `{second}` less `{first}`.",
     }
     for column, caption in captions.items():
-        if records := largest(table.drop_nulls(column), column, top).to_dicts():
+        if records := titled(released, largest(table.drop_nulls(column), column, top), "term").to_dicts():
             yield Grid(caption, headers, [_row(record) for record in records])
     if len(both := table.drop_nulls("difference")):
         shown = largest(both.with_columns(size=pl.col("first_z") ** 2 + pl.col("second_z") ** 2), "size", MOST_POINTS)
@@ -68,7 +68,7 @@ def blocks(released: Released, named: NamedAnalysis) -> Iterator[Block]:
 
 def _row(record: wording.Record) -> Row:
     figures = ("" if record[name] is None else wording.fixed(record[name], 2) for name in _COLUMNS)
-    return Row([f"`{record['term']}`", *figures])
+    return Row([record["title"], *figures])
 
 
 KIND = Kind("Associations", tables, blocks)

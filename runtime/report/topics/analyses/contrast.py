@@ -44,7 +44,7 @@ def tables(results: Results, named: NamedAnalysis) -> dict[str, Table]:
             ("rows",),
             (),
             ("patients",),
-            (("model",), ("model", "side")),
+            sums=(("model",),),
         ),
         "rows": Table(found["rows"], ("model", "feature", "row", "id", "index"), (), ("change",), (), private=True),
         "sentences": Table(sentences, ("model", *sentences.drop("model").columns), (), (), (), private=True),
@@ -80,6 +80,8 @@ def blocks(released: Released, named: NamedAnalysis) -> Iterator[Block]:
             continue
         yield explained_on(released, named, model, means.row(0, named=True))
         cells, name = of_model(released, f"{named.name}_rows", model), f"analysis-{named.name}-{number}"
+        titles = (wording.title_of_pair(released.plan, *pair) for pair in means.select("first", "second").iter_rows())
+        means = means.with_columns(title=pl.Series(titles))
         singles, pairs = means.filter(pl.col("second").is_null()), means.drop_nulls("second")
         yield from _figures(f"{name}-flags", model, "flag", singles, cells)
         if len(pairs):
@@ -94,7 +96,7 @@ def _figures(
     name: str, model: NamedModel, what: str, means: pl.DataFrame, cells: pl.DataFrame | None
 ) -> Iterator[Figure]:
     risk = f"risk{wording.horizon(model, means['horizon'][0])}"
-    rows = tuple(point(row["feature"], row, 2, 100) for row in largest(means).to_dicts())
+    rows = tuple(point(row["title"], row, 2, 100) for row in largest(means).to_dicts())
     caption = f"The mean change in {risk} for each {what}.{cut_short(means)}"
     yield Figure(name, caption, [Forest(model.title, _POINTS, rows, reference=0)])
     if cells is not None:
@@ -104,7 +106,8 @@ def _figures(
         )
         shown = largest(own, "size", MOST_MAPPED)
         values = tuple(map(tuple, shown["change"].to_list()))
-        heat = HeatMap(model.title, tuple(shown["feature"]), (), values, "Patients", _POINTS)
+        titles = tuple(shown["feature"].replace_strict(means["feature"], means["title"]))
+        heat = HeatMap(model.title, titles, (), values, "Patients", _POINTS)
         caption = (
             f"The change in {risk} for each {what}, in {len(values[0]):,} rows: all, or a seeded sample if there are "
             f"more. {_CLUSTERED}{cut_short(own, MOST_MAPPED)}"
@@ -113,12 +116,12 @@ def _figures(
 
 
 def _by_pair(name: str, model: NamedModel, singles: pl.DataFrame, means: pl.DataFrame) -> Figure:
-    flags = tuple(singles["feature"])
+    flags, titles = tuple(singles["feature"]), tuple(singles["title"])
     changes = means.select("first", "second", pl.col("estimate") * 100).iter_rows()
     of = {frozenset((first, second or first)): change for first, second, change in changes}
     values = tuple(tuple(of[frozenset((row, column))] for column in flags) for row in flags)
     caption = f"The mean change for each pair; a flag with itself is that flag alone, and grey is hidden. {_CLUSTERED}"
-    return Figure(name, caption, [HeatMap(model.title, flags, flags, values, "", _POINTS)])
+    return Figure(name, caption, [HeatMap(model.title, titles, titles, values, "", _POINTS)])
 
 
 def _crossings(released: Released, named: NamedAnalysis, model: NamedModel) -> Iterator[Block]:

@@ -10,7 +10,7 @@ from ... import wording
 from ...blocks import Block, Chart, Figure, Folded, Forest, Grid, Paragraph, Row, Series, span
 from ...disclosure import Policy, Table
 from ...released import Released
-from .explaining import cut_short, explained_on, largest, models_in, of_model, point, without_rare
+from .explaining import cut_short, explained_on, largest, models_in, of_model, point, titled, without_rare
 from .kind import Kind
 
 MOST_CHARTS = 12
@@ -55,18 +55,18 @@ def blocks(released: Released, named: NamedAnalysis) -> Iterator[Block]:
         if first["scale"] == "score":
             yield Paragraph(f"`{model.title}` gives no risk, so its own score stands in for the log odds.")
         if scores is not None:
-            rows = tuple(point(row["feature"], row, 3) for row in largest(scores).to_dicts())
+            rows = tuple(point(row["title"], row, 3) for row in titled(released, largest(scores)).to_dicts())
             forest = Forest(model.title, f"Effect score, in {scale}", rows, reference=0)
             yield Figure(f"{name}-scores", f"Effect scores of flags and factors.{cut_short(scores)}", [forest])
         if values is not None:
-            yield Folded("The effect of each value", [_by_value(values, scale)])
+            yield Folded("The effect of each value", [_by_value(titled(released, values), scale)])
         if bands is not None and len(shown := bands.drop_nulls("estimate")):
-            yield _curves(f"{name}-numbers", model, shown, points, scale)
+            yield _curves(f"{name}-numbers", model, titled(released, shown), points, scale)
 
 
 def _by_value(values: pl.DataFrame, scale: str) -> Grid:
     rows = [
-        Row([f"`{row['feature']}`", row["value"], row["reference"], point("", row, 3).text])
+        Row([row["title"], row["value"], row["reference"], point("", row, 3).text])
         for row in largest(values, most=MOST_VALUES).to_dicts()
     ]
     caption = f"The mean change in {scale} from the reference.{cut_short(values, MOST_VALUES)}"
@@ -87,9 +87,10 @@ def _curves(name: str, model: NamedModel, bands: pl.DataFrame, points: pl.DataFr
             ]
         x_range = span(x for one in series for x in one.x)
         y_range = span([0, *(y for one in series for y in one.y)])
-        title = f"{feature}, against {own['reference'][0]:.4g}"
+        label = wording.clipped(own["title"][0], 44)
+        title = f"{label}, against {own['reference'][0]:.4g}"
         zero = Series(x_range, (0, 0), "dashed")
-        charts.append(Chart(title, feature, f"Change in {scale}", x_range, y_range, (zero, *series), "upper left"))
+        charts.append(Chart(title, label, f"Change in {scale}", x_range, y_range, (zero, *series), "upper left"))
     drawn = "a point for each row, of a seeded sample of 1,000 if there are more, and a LOWESS line"
     if points is None:
         drawn = "the mean in each tenth of the rows. The scatter of patients is in the private report only"

@@ -26,6 +26,12 @@ def of_model(released: Released, name: str, model: NamedModel) -> pl.DataFrame |
     return None if table is None or (own := table.filter(model=model.name)).is_empty() else own
 
 
+def titled(released: Released, table: pl.DataFrame, column: str = "feature") -> pl.DataFrame:
+    """With the `title` of each feature: its label, if the author gave one."""
+    titles = [wording.title_of_feature(released.plan, name) for name in table[column]]
+    return table.with_columns(title=pl.Series(titles, dtype=pl.String))
+
+
 def models_in(released: Released, named: NamedAnalysis) -> Iterator[NamedModel]:
     return (model_called(released.plan, named.name_of(node)) for node in named.node.models)
 

@@ -12,7 +12,7 @@ from ...blocks import Block, Estimate, Figure, Forest, Paragraph
 from ...disclosure import Policy, Table
 from ...released import Released
 from ..measures import measure_of
-from .explaining import MOST_SHOWN, cut_short, largest, models_in, of_model, point
+from .explaining import MOST_SHOWN, cut_short, largest, models_in, of_model, point, titled
 from .kind import Kind, rows_used
 
 
@@ -38,7 +38,8 @@ def blocks(released: Released, named: NamedAnalysis) -> Iterator[Block]:
         name, first = f"analysis-{named.name}-{number}", losses.row(0, named=True)
         measure = measure_of(first["metric"]).name
         shown = losses.sort("estimate", descending=True, nulls_last=True, maintain_order=True).head(MOST_SHOWN)
-        reasons = wording.reasons((row["note"], f"`{row['feature']}`") for row in shown.to_dicts() if row["note"])
+        shown = titled(released, shown)
+        reasons = wording.reasons((row["note"], row["title"]) for row in shown.to_dicts() if row["note"])
         caption = (
             f"{measure}: the loss when a feature is shuffled among the rows, a family as a whole. The mean of "
             f"{int(named.node.options['repeats']):,} shuffles, on a bar from the lowest to the highest, which is not a "
@@ -47,15 +48,15 @@ def blocks(released: Released, named: NamedAnalysis) -> Iterator[Block]:
         yield rows_used(released.plan, named, first)
         yield Figure(name, caption, [Forest(model.title, f"{measure}: loss", tuple(map(_loss, shown.to_dicts())), 0)])
         if (own := of_model(released, f"{named.name}_own", model)) is not None:
-            records = largest(own, "importance").rename({"importance": "estimate"}).to_dicts()
-            forest = Forest(model.title, "The fit's own importance", tuple(point(r["term"], r, 3) for r in records), 0)
+            records = titled(released, largest(own, "importance"), "term").rename({"importance": "estimate"}).to_dicts()
+            forest = Forest(model.title, "The fit's own importance", tuple(point(r["title"], r, 3) for r in records), 0)
             caption = "The importance that the final fit itself gives each column, from its training rows."
             rare = " Rare columns are left out." if released.policy.hides else ""
             yield Figure(f"{name}-own", f"{caption}{rare}{cut_short(own)}", [forest])
 
 
 def _loss(row: wording.Record) -> Estimate:
-    return replace(point(row["feature"], row, 4), lower=row["spread_low"], upper=row["spread_high"], style="range")
+    return replace(point(row["title"], row, 4), lower=row["spread_low"], upper=row["spread_high"], style="range")
 
 
 KIND = Kind("Importance", tables, blocks)

@@ -7,6 +7,7 @@ import polars as pl
 
 from .....compiler.plan import NamedAnalysis, NamedModel
 from ....results import Results
+from ... import wording
 from ...blocks import Block, Estimate, Figure, Forest, Paragraph
 from ...disclosure import RARE_LEVEL, Policy, Table
 from ...released import Released
@@ -59,7 +60,7 @@ def blocks(released: Released, named: NamedAnalysis) -> Iterator[Block]:
     for (name,), own in table.group_by("model", maintain_order=True):
         model, lines = model_called(released.plan, name), list[tuple[str, Records | None]]()
         for (by,), groups in own.group_by("by", maintain_order=True):
-            lines.append((f"`{by}`", None))
+            lines.append((f"`{wording.title_of_feature(released.plan, by)}`", None))
             lines += [(group, headline(rows)) for (group,), rows in groups.group_by("group", maintain_order=True)]
         caption = f"Performance of `{model.title}` within groups, with 95% confidence intervals."
         yield rows_used(released.plan, named, own.row(0, named=True))
