@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
+from polars.exceptions import ComputeError
 
 from ..compiler import StudyError, refusal
 from .steps import UNFINISHED, Steps
@@ -32,10 +33,15 @@ def building(out: Path | None) -> Iterator[Path]:
                 yield _prepared(partial / _NEW)
                 _swap(partial, out)
     except OSError as error:
-        place = error.filename or out or "the temporary folder"
-        raise refusal(
-            f"cannot use {place}: {error.strerror or error}", "check its permissions and free space"
-        ) from None
+        raise _unusable(error.filename or out, error.strerror or str(error)) from None
+    except ComputeError as error:  # as which Polars reports a Parquet file that it could not write
+        if not (reason := str(error).partition("underlying IO error: ")[2]):
+            raise
+        raise _unusable(out, reason) from None
+
+
+def _unusable(place: Path | str | None, reason: str) -> StudyError:
+    return refusal(f"cannot use {place or 'the temporary folder'}: {reason}", "check its permissions and free space")
 
 
 def steps_of(out: Path | None, seed: int, sample: int | None) -> Steps | None:

@@ -113,6 +113,17 @@ def test_faults_one_after_another_in_the_models_keep_the_extraction(monkeypatch)
     assert "extraction" in reused() and results("out") == results("fresh")
 
 
+def test_a_parquet_file_with_no_room_is_a_refusal():
+    resource = pytest.importorskip("resource")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    with pytest.raises(StudyError, match="free space"), folder.building(Path("out")) as new:
+        resource.setrlimit(resource.RLIMIT_FSIZE, (4096, limits[1]))
+        try:
+            pl.select(pl.int_range(10**5).hash()).write_parquet(new / "predictions.parquet")
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+
 CHILD = """
 import sys, time
 from prespec.runtime import run
