@@ -84,7 +84,7 @@ def cast_plain(cells: pa.Array, column: Column, *kinds: pa.DataType) -> pl.Serie
         if (start := _cast(_without_missing(cells[:256], column), kind)) is None:
             continue
         # Arrow is slow to fail on many cells, and looking for missing ones is slow too: the first cells decide.
-        values = _cast(cells, kind) if start.null_count() == 0 and not column.na else None
+        values = _cast(cells, kind) if start.null_count() == cells[:256].null_count and not column.na else None
         return _cast(_without_missing(cells, column), kind) if values is None else values
     return None
 
@@ -110,5 +110,7 @@ def bytes_of(cells: pa.Array) -> bytes:
 
 def is_solid(cells: pa.Array) -> bool:
     """Whether no plain text cell is empty, or holds a space or anything but ASCII. A slice may wrongly fail."""
+    if cells.null_count:
+        return False
     characters = np.frombuffer(cells.buffers()[2] or b"", np.int8)  # signed, so that other bytes are below zero
     return characters.min(initial=127) > ord(" ") and pl.Series(pc.call_function("binary_length", [cells])).min() != 0

@@ -1,5 +1,6 @@
 """Stored cells as their declared type: without loss, or not at all."""
 
+import numpy as np
 import polars as pl
 import pyarrow as pa
 
@@ -12,7 +13,6 @@ from .cells import (
     Witness,
     blanked,
     by_entry,
-    bytes_of,
     encoded,
     is_solid,
     is_text,
@@ -80,13 +80,13 @@ def _codes(cells: pa.Array, column: Column) -> pl.Series:
 
 def _are_tidy_ids(cells: pa.Array, column: Column) -> bool:
     """Whether nothing in them could need trimming, refusing or reading as missing."""
-    characters = bytes_of(cells)
     if not column.verbatim or column.na or not is_solid(cells):
         return False
-    if characters.isdigit():
+    characters = np.frombuffer(cells.buffers()[2] or b"", np.uint8)
+    if characters.min(initial=255) >= ord("0") and characters.max(initial=0) <= ord("9"):
         return True
-    characters = characters.lower()
-    return not any(mark in characters for mark in (*b"+.,#=", b"---", column.header.encode()))
+    text = characters.tobytes().lower()
+    return not any(mark in text for mark in (*b"+.,#=", b"---", column.header.encode()))
 
 
 def _simplified(cells: pa.Array) -> pa.Array:

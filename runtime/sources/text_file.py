@@ -162,7 +162,13 @@ def _parse_regular(content: bytes, layout: Layout, needed: list[int]) -> dict[in
             pa.py_buffer(content),
             pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=2**20),
             pyarrow.csv.ParseOptions(delimiter=layout.delimiter, newlines_in_values=b'"' in content),
-            pyarrow.csv.ConvertOptions(column_types=types, include_columns=list(types), check_utf8=False),
+            pyarrow.csv.ConvertOptions(
+                column_types=types,
+                include_columns=list(types),
+                check_utf8=False,
+                null_values=[""],
+                strings_can_be_null=True,
+            ),
         )
     except pa.ArrowInvalid:
         return None

@@ -187,3 +187,12 @@ def test_a_study_may_name_a_database():
 
     assert root("postgresql://me@localhost:5432/db") == "postgresql://me@localhost:5432/db"
     assert root("sqlite:///site.db") == root("site.db")
+
+
+@pytest.mark.parametrize("kind", ["duck", "postgresql"])
+def test_a_study_is_drafted_from_a_url(kind, request, prespec, tmp_path, monkeypatch):
+    monkeypatch.setenv("PGPASSWORD", PASSWORD)
+    done = prespec("init", request.getfixturevalue(kind).replace(f":{PASSWORD}", ""), "--out", "a.study")
+    assert done.status == 0, done.err
+    assert 'labs = events("labs"' in (tmp_path / "a.study").read_text()
+    assert prespec("check", "a.study", "--data").status == 0
