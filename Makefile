@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test studies lint reference
+.PHONY: demo test studies lint reference samples
 
 demo: .venv/installed
 	$(BIN)/prespec run specs/quickstart.study --out out/quickstart
@@ -19,6 +19,9 @@ lint: .venv/installed
 
 reference: .venv/installed
 	$(BIN)/python -m prespec.compiler.reference > docs/functions.md
+
+samples: .venv/installed
+	$(BIN)/python tests/fixtures/write_samples.py
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -1,13 +1,13 @@
 """What two run folders read and found. Only released files are opened."""
 
 import csv
-import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from ...dsl.diagnostics import refusal
 from ..english.wording import listing
+from ..manifest import read_manifest
 
 _HEADLINES = {
     "n": "rows",
@@ -55,10 +55,7 @@ def figures_between(old: Path, new: Path) -> Iterator[Grid]:
 
 
 def _inputs(run: Path) -> dict[str, str]:
-    try:
-        return dict(json.loads((run / "manifest.json").read_bytes())["inputs"])
-    except (OSError, ValueError, LookupError, TypeError):
-        raise refusal(f"{run} has no manifest.json that can be read", f"compare {run / 'plan.json'} alone") from None
+    return read_manifest(run, f"or compare {run / 'plan.json'} alone")["inputs"]
 
 
 def _figures(run: Path) -> dict[_Key, str]:

@@ -30,10 +30,11 @@ class Saved(Node):
 class Description(Record):
     model: NamedModel
     inputs: tuple[Named[Value], ...]  # the features and columns that its predictors are built from
+    files: tuple[tuple[str, str], ...]  # those of its fit, each with its hash
 
     @property
     def digest(self) -> str:
-        return digest_of([self.model.node, [(named.name, named.node) for named in self.inputs]])
+        return digest_of([self.model.node, [(named.name, named.node) for named in self.inputs], self.files])
 
 
 def predictors_of(model: Model) -> tuple[Value, ...]:
@@ -61,7 +62,10 @@ def write_description(plan: Plan, model: NamedModel, folder: Path) -> None:
                 yield from inputs(operand)
 
     found = in_hash_order(part for value in predictors_of(model.node) for part in inputs(value))
-    description = Description(model=model, inputs=tuple(Named[Value](name=names[v], node=v) for v in found))
+    files = tuple(sorted(pair for pair in _hashes(folder).items() if pair[0] != _FILE))
+    description = Description(
+        model=model, inputs=tuple(Named[Value](name=names[v], node=v) for v in found), files=files
+    )
     (folder / _FILE).write_text(to_json(description, description.digest), encoding="utf-8")
 
 
@@ -71,20 +75,28 @@ def read_description(folder: Path) -> Description:
         description, digest = from_json((folder / _FILE).read_text(encoding="utf-8"), str(folder))
     except (OSError, ValueError):
         raise refusal(f"{folder} holds no saved model that can be read", hint) from None
-    if not (isinstance(description, Description) and description.digest == digest):
+    if not (
+        isinstance(description, Description)
+        and description.digest == digest
+        and set(description.files) <= _hashes(folder).items()
+    ):
         raise refusal(f"the model in {folder} was changed after it was saved", "copy it again from its run")
     return description
 
 
 def descriptions_in(folder: Path) -> list[Description]:
     """Of a saved model, and of those from other runs that it holds."""
-    return [read_description(file.parent) for file in folder.rglob(_FILE)]
+    return [read_description(own) for own in sorted({folder, *(file.parent for file in folder.rglob(_FILE))})]
 
 
 def files_digest(folder: Path) -> str:
+    return digest_of(_hashes(folder))
+
+
+def _hashes(folder: Path) -> dict[str, str]:
     try:
         files = {path.relative_to(folder).as_posix(): path for path in folder.rglob("*") if path.is_file()}
         own = {name: path for name, path in files.items() if not path.name.startswith(".")}
-        return digest_of({name: hashlib.sha256(path.read_bytes()).hexdigest() for name, path in own.items()})
+        return {name: hashlib.sha256(path.read_bytes()).hexdigest() for name, path in own.items()}
     except OSError as error:
         raise refusal(f"cannot read {error.filename}: {error.strerror}", "check its permissions") from None

@@ -1,6 +1,5 @@
 """From a run folder and new data to a table of predictions."""
 
-import json
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
@@ -9,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from ...compiler import StudyError, did_you_mean, refusal
+from ...compiler.manifest import read_manifest
 from ...compiler.plan import (
     Every,
     Model,
@@ -22,7 +22,7 @@ from ...compiler.plan import (
     predictors_of,
     walk,
 )
-from ...compiler.plan.saved import descriptions_in
+from ...compiler.plan.saved import Description, descriptions_in
 from ...compiler.plan.storage import plan_from_json
 from ..context import Context
 from ..dataset import Dataset, Family, Mask
@@ -77,7 +77,7 @@ def score(context: Context, root: Root, question: Question) -> Scored:
     moment = None if question.at is None else moment_of(plan, question.at)
     inputs = [value for model in models for value in predictors_of(model.node)]
     values = in_hash_order(filter(None, [*inputs, *map(without_events, inputs), group and group.node]))
-    with_history = any(_reads_history(question.folder(model)) for model in models)
+    with_history = _reads_history([own for model in models for own in descriptions_in(question.folder(model))])
     narrow, notices = scoring_plan(plan, root, values, moment, with_history)
     extracted = extract(Context(narrow, context.jobs, context.progress), root, values, None)
     dataset, tables = extracted.dataset, []
@@ -95,13 +95,10 @@ def score(context: Context, root: Root, question: Question) -> Scored:
 
 
 def _origin_notices(run: Path, scores_invented_data: bool) -> list[Notice]:
-    try:
-        manifest = json.loads((run / MANIFEST).read_bytes())
-        trial, invented = manifest.get("trial"), manifest.get("invented_data")
-    except FileNotFoundError:  # the plan and the models are enough to predict
+    if not (run / MANIFEST).exists():  # the plan and the models are enough to predict
         return []
-    except (OSError, ValueError, AttributeError):
-        raise refusal(f"{run / MANIFEST} cannot be read", "restore it, or run the study again") from None
+    manifest = read_manifest(run)
+    trial, invented = manifest.get("trial"), manifest.get("invented_data")
     text = "The models come from a trial run on a sample of the patients. Run the study without `--sample` before use."
     unreal = "The models were fitted to invented patients, so their risks say nothing about real ones."
     return [Notice(text)] * bool(trial) + [Notice(unreal)] * bool(invented and not scores_invented_data)
@@ -130,8 +127,8 @@ def _group(plan: Plan, name: str) -> Named[Value]:
     return Named[Value](name=f"by_{name}" if name in _OWN_COLUMNS else name, node=named[name])
 
 
-def _reads_history(folder: Path) -> bool:
-    nodes = walk(description.model.node for description in descriptions_in(folder))
+def _reads_history(descriptions: list[Description]) -> bool:
+    nodes = walk(description.model.node for description in descriptions)
     return any(isinstance(node, Model) and node.options.get("steps") for node in nodes)
 
 

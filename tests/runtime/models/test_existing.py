@@ -94,9 +94,11 @@ def test_a_saved_model_is_fed_by_features_of_the_same_names(run, tmp_path):
     for _ in range(2):
         assert run(study, "third", "compile").status == 0
         plans.append((tmp_path / "plan.json").read_text().partition("\n")[0])
-        with (tmp_path / "run/private/models/main/step.json").open("a") as file:
-            file.write(" ")
+        (tmp_path / "run/private/models/main/more.json").write_text("{}")
     assert plans[0] != plans[1]
+    with (tmp_path / "run/private/models/main/step.json").open("a") as file:
+        file.write(" ")
+    assert "was changed after it was saved" in run(study, "bad", "compile").err
 
 
 def test_a_rare_group_is_not_named_in_what_is_released(prespec, rows, tmp_path):  # noqa: F811
