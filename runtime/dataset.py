@@ -8,6 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from ..compiler.plan import Outcome, Value
+from .notices import MOST_THAT_ARE_FEW
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.integer]
@@ -94,6 +95,13 @@ class Dataset:
         column = self.values[value]
         assert isinstance(column, Family)
         return column
+
+    def common_levels(self, value: Value) -> list[str]:
+        """Those that enough patients have for a refusal to name them."""
+        texts = self.texts(value)
+        pairs = np.unique(np.stack([texts.codes, self.patient]), axis=1)
+        patients = np.bincount(pairs[0] + 1, minlength=len(texts.levels) + 1)[1:]
+        return [texts.levels[code] for code in np.flatnonzero(patients > MOST_THAT_ARE_FEW)]
 
     def texts(self, value: Value) -> Texts:
         column = self.values[value]

@@ -6,10 +6,10 @@ import numpy as np
 import polars as pl
 from scipy.special import gammaincinv
 
-from ...compiler import refusal
+from ...compiler import StudyError, refusal
 from ...compiler.plan import DAY, NamedAnalysis, spell
 from ..dataset import Dataset, Floats, Integers, Mask, Times
-from ..notices import Notice
+from ..notices import GuardedError, Notice
 from ..results import Analysed
 from .life_table import DAYS_PER_YEAR, LifeTable, new_year, read_life_table
 from .study import Study
@@ -66,12 +66,17 @@ def _sexes(dataset: Dataset, named: NamedAnalysis, table: LifeTable) -> Integers
     texts = dataset.texts(named.node.options["sex"])
     places = np.array([*(table.sexes.index(level) if level in table.sexes else -2 for level in texts.levels), -1])
     if lacking := [texts.levels[code] for code in np.unique(texts.codes) if places[code] == -2]:
-        raise refusal(
-            f"the rates of `{named.name}` have no sex {_quoted(lacking[:5])}; they have {_quoted(table.sexes)}",
-            f'spell `sex` as the rates do, such as: sex = if_else(sex == "{lacking[0]}", "{table.sexes[0]}", ...)',
-            "or make it missing for those patients, who are then left out and counted",
-        )
+        common = [level for level in dataset.common_levels(named.node.options["sex"]) if level in lacking]
+        raise GuardedError(_no_rates(named, table, common or ["(rare level)"]), _no_rates(named, table, lacking))
     return places[texts.codes]
+
+
+def _no_rates(named: NamedAnalysis, table: LifeTable, lacking: list[str]) -> StudyError:
+    return refusal(
+        f"the rates of `{named.name}` have no sex {_quoted(lacking[:5])}; they have {_quoted(table.sexes)}",
+        f'spell `sex` as the rates do, such as: sex = if_else(sex == "{lacking[0]}", "{table.sexes[0]}", ...)',
+        "or make it missing for those patients, who are then left out and counted",
+    )
 
 
 def _quoted(levels: list[str]) -> str:
@@ -106,7 +111,7 @@ def _notices(named: NamedAnalysis, table: LifeTable, left_out: int, first: Float
         yield Notice("`{analysis}` leaves out {rows} rows with no age, sex or follow-up.", names, {"rows": left_out})
     if options["rates"].sex and not options["sex"]:
         yield Notice("`{analysis}` gives no `sex`, so it uses the plain mean of the sexes' rates.", names)
-    opens, closes = new_year(table.years[[0, -1]] + [0, 1])
+    opens, closes = new_year(np.array([table.years[0], table.last_years[-1] + 1]))
     if options["rates"].year and (outside := int(np.count_nonzero((first < opens) | (last > closes)))):
         text = "In `{analysis}`, {rows} rows reach outside the years of the rates ({years}), and take the nearest."
-        yield Notice(text, names | {"years": f"{table.years[0]:.0f} to {table.years[-1]:.0f}"}, {"rows": outside})
+        yield Notice(text, names | {"years": f"{table.years[0]:.0f} to {table.last_years[-1]:.0f}"}, {"rows": outside})

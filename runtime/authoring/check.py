@@ -9,7 +9,7 @@ from ...compiler import StudyError
 from ...compiler.plan import Value
 from ..context import Context
 from ..extraction import extract
-from ..notices import Notice
+from ..notices import as_told
 from ..report import Policy, Table, attrition_table, policy_for, quality_table, release, release_notice
 from ..sources import Root
 from .units import mixed_units
@@ -31,7 +31,7 @@ def check_data(context: Context, root: Root, wanted: Iterable[Value]) -> Checked
     descendants = descendants_of(context, root)
     warnings = unmatched(context, root, descendants, policy) + mixed_units(context, root, descendants, policy)
     tables: dict[str, Table] = {}
-    errors: list[Notice] = []
+    errors: list[StudyError] = []
     try:
         extracted = extract(context, root, wanted, None)
         warnings += [notice for notice in extracted.notices if notice.warning]
@@ -41,10 +41,9 @@ def check_data(context: Context, root: Root, wanted: Iterable[Value]) -> Checked
 
             tables["models"], errors = model_sizes(context, extracted.dataset)
     except StudyError as error:  # if nobody is left, the warnings most likely say why
-        errors = [Notice("{error}", {"error": str(error)})]
-
-    def released(notices: list[Notice]) -> list[str]:
-        return list(dict.fromkeys(release_notice(notice, policy) for notice in notices))
+        errors = [error]
 
     frames = {name: release(table, policy) for name, table in tables.items()}
-    return Checked(policy, frames, released(warnings), released(errors))
+    told = dict.fromkeys(release_notice(notice, policy) for notice in warnings)
+    stops = dict.fromkeys(str(as_told(error, context.plan)) for error in errors)
+    return Checked(policy, frames, list(told), list(stops))

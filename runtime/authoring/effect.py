@@ -23,6 +23,7 @@ class _Count(NamedTuple):
     number: int
     patients: int  # whom it is about
     telling: bool  # if exact, it would give away a small count
+    exact: bool = True  # it is a sum of groups, none of them small
 
 
 def effect_between(old: tuple[Context, Root], new: tuple[Context, Root]) -> Grid:
@@ -40,9 +41,13 @@ def effect_between(old: tuple[Context, Root], new: tuple[Context, Root]) -> Grid
         changed = both.filter(_differs(was, both["row"].to_numpy(), now, both["row_right"].to_numpy()))
         if len(changed):
             telling = any(policy.small(total - len(changed)) for total in totals)
-            counts.append(_Count(f"Values of {name} that change", len(changed), changed["id"].n_unique(), telling))
+            counts.append(
+                _Count(f"Values of {name} that change", len(changed), changed["id"].n_unique(), telling, False)
+            )
     frame = pl.DataFrame(counts, schema=_Count._fields, orient="row")
-    table = Table(frame, labels=("what",), counts=("number",), figures=(), support=("patients",), telling="telling")
+    table = Table(
+        frame, ("what",), ("number",), (), ("patients",), exact={"number": pl.col("exact")}, telling="telling"
+    )
     lines = [(what, wording.count(number)) for what, number, _ in release(table, policy).rows()]
     note = "Values are compared in the rows that both cohorts hold; features and outcomes with no change are left out."
     return Grid("data", "Effect on the data", ("Count", "Number"), lines, f"{note} {policy.statement}")
@@ -51,10 +56,10 @@ def effect_between(old: tuple[Context, Root], new: tuple[Context, Root]) -> Grid
 def _strictest(policies: list[Policy]) -> Policy:
     """An edit of the policy itself must not release what either version would hide."""
     hiding = max(policies, key=lambda policy: policy.limit)
-    step = max(policy.step for policy in policies)
-    if step == hiding.step:
+    if hiding.rounds or not any(policy.rounds for policy in policies):
         return hiding
-    return replace(hiding, step=step, statement=f"{hiding.statement} Other counts are rounded to the nearest {step}.")
+    statement = f"Counts of 1 to {hiding.limit} patients are hidden. Others are rounded to the nearest {hiding.step}."
+    return replace(hiding, rounds=True, statement=statement)
 
 
 def _rows(dataset: Dataset, by_index: bool) -> pl.DataFrame:

@@ -4,19 +4,18 @@ import numpy as np
 import polars as pl
 
 from ...compiler import StudyError
-from ...compiler.plan import NamedModel, written_levels
+from ...compiler.plan import NamedModel
 from ..analyses.sample_size import COUNTS, counts_of
 from ..context import Context
-from ..dataset import Dataset, Texts
-from ..models import Learner, learner, values_needed
-from ..notices import Notice
+from ..dataset import Dataset
+from ..models import Learner, learner
 from ..report import Policy, Table
 from ..validation import development_split
 
 SCHEMA: dict = {"model": pl.String} | dict.fromkeys(COUNTS, pl.Int64)
 
 
-def model_sizes(context: Context, dataset: Dataset) -> tuple[Table, list[Notice]]:
+def model_sizes(context: Context, dataset: Dataset) -> tuple[Table, list[StudyError]]:
     """Of the rows that each final fit would learn from."""
     development, sizes, stops = development_split(context.plan, dataset), [], []
     for model in context.plan.models:
@@ -29,13 +28,14 @@ def model_sizes(context: Context, dataset: Dataset) -> tuple[Table, list[Notice]
             except StudyError as error:
                 refusals.append(error)
             sizes.append({"model": model.name, "parameters": parameters} | counts_of(model, dataset, rows))
-        stops += [_as_notice(error, model, dataset) for error in refusals]
+        stops += refusals
     table = Table(
         pl.DataFrame(sizes, SCHEMA),
         labels=("model", "parameters"),
         counts=("rows", "events"),
         figures=(),
         support=("patients",),
+        exact={"rows": pl.col("rows") == len(dataset)},
         telling="telling",
         before=lambda frame, policy: _protect(frame, policy, len(dataset)),
         after=_with_ratio,
@@ -64,18 +64,3 @@ def _protect(frame: pl.DataFrame, policy: Policy, cohort: int) -> pl.DataFrame:
 def _with_ratio(released: pl.DataFrame) -> pl.DataFrame:
     ratio = pl.when(pl.col("parameters") > 0).then(pl.col("events") / pl.col("parameters"))
     return released.select("model", "rows", "events", "parameters", ratio.alias("events_per_parameter"), "hidden")
-
-
-def _as_notice(error: StudyError, model: NamedModel, dataset: Dataset) -> Notice:
-    """A refusal may quote a level from the data, which is then for disclosure control to name or not."""
-    text, levels = str(error).replace("{", "{{").replace("}", "}}"), {}
-    for value in values_needed(model.node):
-        if isinstance(texts := dataset.values[value], Texts):
-            for code, level in enumerate(texts.levels):
-                for mark in '"`':
-                    quoted = f"{mark}{level}{mark}".replace("{", "{{").replace("}", "}}")
-                    if quoted in text and level not in written_levels(value):
-                        key = f"level{len(levels)}"
-                        levels[key] = level, len(np.unique(dataset.patient[texts.codes == code]))
-                        text = text.replace(quoted, f"{mark}{{{key}}}{mark}")
-    return Notice(text, levels=levels)

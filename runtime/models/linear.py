@@ -151,8 +151,6 @@ class LinearLearner:
                     raise refusal(
                         f"no training row of the model `{self._name}` has the reference level of "
                         f'`{design.predictors.names[variable]}`, "{reference}"',
-                        did_you_mean(
-                            reference, {*encoding.levels} & {*common}
-                        ),
+                        did_you_mean(reference, {*encoding.levels} & {*common}),
                         "choose another with `ref =`",
                     )

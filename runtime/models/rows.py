@@ -9,10 +9,11 @@ from ...compiler.plan import Factor, NamedModel, Value, Variable
 from ..dataset import Dataset, Flags, Mask
 from ..design import Chosen, Positions, Predictors
 from ..design.columns import Numbers
-from ..notices import Notice
+from ..notices import GuardedError, Notice
 from .outcomes import known_outcomes
 
 _COMPLETE = 'missing = "complete"'
+_SEE_RARE = "a log names no rare value: run the study without this model, and see Table 1 of the private report"
 _MUCH_FILLED = 0.2  # of a predictor's values
 
 
@@ -124,11 +125,14 @@ class Rows:
         elif isinstance(value, Factor) and value.levels:
             for code in np.flatnonzero(np.bincount(column.codes[self.usable])[: len(column.names)]):
                 if (level := column.names[code]) not in value.levels:
-                    raise refusal(
-                        f'`{name}` has the value "{level}", which is not among its `levels`',
-                        did_you_mean(level, value.levels),
-                        "add it to `levels`, recode it with `case`, or exclude those rows by a rule in `cohort`",
+                    repair = "add it to `levels`, recode it with `case`, or exclude those rows by a rule in `cohort`"
+                    fault = "which is not among its `levels`"
+                    plain = refusal(
+                        f'`{name}` has the value "{level}", {fault}', did_you_mean(level, value.levels), repair
                     )
+                    if level in self.dataset.common_levels(value):
+                        raise plain
+                    raise GuardedError(refusal(f"`{name}` has a rare value, {fault}", repair, _SEE_RARE), plain)
 
     def notices(self, chosen: Chosen) -> Iterator[Notice]:
         names = {"model": self.written.name}
@@ -156,7 +160,7 @@ class Rows:
 
     def _filled(self, text: str, value: Value, missing: Mask | Positions, each: int) -> Iterator[Notice]:
         """`missing` says how many of its `each` values a row lacks."""
-        much = bool(missing.sum() > _MUCH_FILLED * each * len(missing))
+        much = self._missing != "keep" and bool(missing.sum() > _MUCH_FILLED * each * len(missing))
         names = {"model": self.written.name, "variable": self.predictors.name_of(value)}
         return counted(text + " That is more than a fifth of its values." * much, names, missing > 0, warning=much)
 

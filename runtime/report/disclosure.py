@@ -1,8 +1,9 @@
 """The one place where results are made safe to leave a secure environment."""
 
 import re
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 
 import polars as pl
 
@@ -21,14 +22,11 @@ class Policy:
     limit: int  # a count from 1 to this is hidden
     step: int  # other counts are rounded to a multiple of this
     statement: str
+    rounds: bool = False  # every count; otherwise those that a table declares `exact` are left so
 
     @property
     def hides(self) -> bool:
         return self.limit > 0
-
-    @property
-    def rounds(self) -> bool:
-        return self.step > 1
 
     def small(self, count: int) -> bool:
         return 0 < count <= self.limit
@@ -37,10 +35,13 @@ class Policy:
         return count.is_between(1, self.limit).fill_null(False)
 
     def spell(self, count: int) -> str:
-        return f"{self.limit} or fewer" if self.small(count) else f"{self.rounded(count):,}"
+        rounded = pl.select(self.rounded(pl.lit(count, pl.Int64))).item()
+        return f"{self.limit} or fewer" if self.small(count) else f"{rounded:,}"
 
-    def rounded(self, count: int) -> int:
-        return (count + self.step // 2) // self.step * self.step
+    def rounded(self, count: pl.Expr) -> pl.Expr:
+        """To the nearest step that does not read as a small count."""
+        nearest = (count + self.step // 2) // self.step * self.step
+        return pl.when(self.is_small(nearest)).then(nearest + self.step).otherwise(nearest)
 
 
 NONE = Policy("none", 0, 1, "No disclosure control was applied: counts are exact and nothing is hidden.")
@@ -50,8 +51,15 @@ OPENSAFELY = Policy(
     5,
     "Counts of 1 to 7 patients are hidden, with any figure that would give them away. Other counts are rounded to "
     "the nearest 5, and percentages come from the rounded counts, so they may not add up.",
+    rounds=True,
 )
-CMS = Policy("cms", 10, 1, "Counts of 1 to 10 patients are hidden, with any count or figure that would give them away.")
+CMS = Policy(
+    "cms",
+    10,
+    5,
+    "Counts of 1 to 10 patients are hidden, with any count or figure that would give them away. The cohort's flow and "
+    "characteristics are exact. Other counts, unless they repeat one of those, are rounded to the nearest 5 above 10.",
+)
 POLICIES = {policy.name: policy for policy in (NONE, OPENSAFELY, CMS)}
 
 
@@ -69,9 +77,12 @@ class Table:
     counts: tuple[str, ...]  # of patients, rows or events: rounded, or hidden if small
     figures: tuple[str, ...]  # hidden with any small count in their row, as is text that explains them
     support: tuple[str, ...]  # numbers of patients: if one is small, the row's counts and figures are all hidden
+    # For a count, the rows in which a policy that does not round everything leaves it exact. Exact counts can be
+    # subtracted across tables, so a table may declare this only if it answers for all such differences.
+    exact: Mapping[str, pl.Expr] = field(default_factory=dict)
     # Each entry names the labels shared by rows whose counts add up to a known total.
     sums: tuple[tuple[str, ...], ...] = ()
-    # A flag, which `before` may add: the row's counts, if exact, would give away a small count of another row or table.
+    # A flag, which `before` may add: beside an exact count, the row's own would all but give away a small one.
     telling: str | None = None
     # For a figure that is a ratio of counts, the column that says how far one patient moves it (null: it is not one).
     grains: tuple[tuple[str, str], ...] = ()
@@ -136,7 +147,9 @@ def _hide(frame: pl.DataFrame, table: Table, policy: Policy) -> pl.DataFrame:
         if table.telling:
             withheld = {name: mask | frame[table.telling] for name, mask in withheld.items()}
         withheld = {name: _with_complements(frame, name, mask, table, policy) for name, mask in withheld.items()}
-    rounded = {name: (pl.col(name) + policy.step // 2) // policy.step * policy.step for name in table.counts}
+    rounded = {name: policy.rounded(pl.col(name)) for name in table.counts}
+    if not policy.rounds:
+        rounded |= {name: pl.when(rows).then(name).otherwise(rounded[name]) for name, rows in table.exact.items()}
     return frame.with_columns(
         *(pl.when(~mask).then(rounded[name]).alias(name) for name, mask in withheld.items()),
         *(pl.when(~without_figures).then(name).alias(name) for name in table.figures),
@@ -149,7 +162,10 @@ def _any_small(columns: tuple[str, ...], policy: Policy) -> pl.Expr:
 
 
 def _with_complements(frame: pl.DataFrame, column: str, withheld: pl.Series, table: Table, policy: Policy) -> pl.Series:
-    """Exact counts can be subtracted: hide the smallest others until no sum leaves one count, or a small one, over."""
+    """Exact counts can be subtracted: hide the smallest others until no sum leaves one count, or a small one, over.
+
+    Where sums cross, the hidden cells fill a rectangle, since several sums together can solve other patterns.
+    """
     counts, hidden = frame[column].fill_null(0).to_list(), withheld.to_list()
     numbered = frame.with_row_index("_row")
     groups = [rows for keys in table.sums for rows in numbered.group_by(keys, maintain_order=True).agg("_row")["_row"]]
@@ -161,6 +177,9 @@ def _with_complements(frame: pl.DataFrame, column: str, withheld: pl.Series, tab
             shown = [row for row in rows if not hidden[row] and counts[row]]
             if shown and (len(gone) == 1 or policy.small(sum(gone))):
                 hidden[min(shown, key=counts.__getitem__)] = changed = True
+        open_sums = Counter(row for rows in groups if any(hidden[row] for row in rows) for row in rows)
+        for row in (row for row, sums in open_sums.items() if sums > 1 and not hidden[row]):
+            hidden[row] = changed = True
     return pl.Series(hidden, dtype=pl.Boolean)
 
 

@@ -60,9 +60,9 @@ class _Parent:
         self.index = pl.concat(map(self._key_frame, pieces)).with_row_index("row").drop_nulls()
         repeats = self.index.filter(~pl.struct(pl.exclude("row")).is_first_distinct())
         if len(repeats):
-            row, *key = repeats.row(0)
+            row = repeats["row"][0]
             raise refusal(
-                f"{_locate(pieces, row)}: `{', '.join(join.by)}` repeats the value `{', '.join(key)}`",
+                f"{_locate(pieces, row)}: `{', '.join(join.by)}` repeats the value of an earlier row",
                 f"a join needs one row of `{join.name}` for each key: remove the repeat, or add a column to `by`",
             )
 

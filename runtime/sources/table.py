@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from ...compiler import refusal
 from ...compiler.plan import Column, Type
+from ..notices import GuardedError, shape_of
 from .cells import UnfitError, encoded, is_text, tidied
 from .convert import as_declared, as_ids
 from .stored import Batch, Stored
@@ -82,7 +83,9 @@ class Reading:
             return as_ids(cells, column) if field.is_id else as_declared(cells, column, self, batch.semicolons)
         except UnfitError as error:
             place = f"{batch.locate(error.position)}, column `{column.header}`"
-            raise refusal(f"{place}: `{_shown(cells[error.position])}` {error.cause}", *error.hints) from None
+            cell = _shown(cells[error.position])
+            told = (refusal(f"{place}: {text} {error.cause}", *error.hints) for text in (shape_of(cell), f"`{cell}`"))
+            raise GuardedError(*told) from None
 
 
 def _shown(cell: pa.Scalar) -> str:

@@ -27,7 +27,7 @@ SCHEMA: dict = (
     dict.fromkeys(LABELS, pl.String)
     | dict.fromkeys(("count", "patients", "differing", "group_patients"), pl.Int64)
     | dict.fromkeys(("written", "group_written"), pl.Boolean)
-    | dict.fromkeys(STATISTICS, pl.Float64)
+    | dict.fromkeys((*STATISTICS, "gap"), pl.Float64)
 )
 
 
@@ -52,12 +52,30 @@ def tables(context: Context, results: Results) -> dict[str, Table]:
         counts=("count",),
         figures=STATISTICS,
         support=("patients", "group_patients"),
+        exact={"count": (pl.col("group") == OVERALL) | _are_apart(results, groups)},
         sums=(("label", "feature", "group"), ("label", "feature", "level")),
         grains=tuple((name, f"{name}_grain") for name in STATISTICS),
         before=_protect,
         after=_with_percentages,
     )
     return {"table_one": table}
+
+
+def _are_apart(results: Results, groups: list[Group]) -> bool:
+    """Two plans may hold out the same rows, and exact sizes would tell how many."""
+    dataset = results.extracted.dataset
+    return sum(len(dataset.patient[group.rows]) for group in groups[1:]) in (0, len(dataset))
+
+
+def exact_sizes(results: Results, outcome: Outcome, policy: Policy) -> list[tuple[int, int]]:
+    """Each column's rows and events, which another table may repeat; none if any of the outcome's cells is hidden."""
+    dataset = results.extracted.dataset
+    groups = [group_of(dataset, OVERALL, slice(None)), *_groups(results)]
+    columns = [count_levels(categories_of(dataset, outcome), group) for group in groups]
+    if any(policy.small(cell["patients"]) for cells in columns for cell in cells):
+        return []
+    sizes = [(sum(cell["count"] for cell in cells), cells[1]["count"]) for cells in columns]
+    return sizes if _are_apart(results, groups) else sizes[:1]
 
 
 def _size(dataset: Dataset, group: Group) -> dict:
@@ -116,6 +134,7 @@ def _protect(frame: pl.DataFrame, policy: Policy) -> pl.DataFrame:
     few = policy.is_small(patients)
     shown = {name: enough & ~_covers(few, policy) for name, enough in quantiles.items()}
     shown |= dict.fromkeys(("mean", "sd"), ~few_differ & ~_covers(few | few_differ, policy))
+    shown["sd"] &= pl.col("gap").is_null()  # of two values, it follows from the exact share
     return frame.with_columns(
         *(pl.when(condition).then(name).alias(name) for name, condition in shown.items()),
         *(_grain(name).alias(f"{name}_grain") for name in STATISTICS),
@@ -134,7 +153,9 @@ def _covers(thin: pl.Expr, policy: Policy) -> pl.Expr:
 def _grain(statistic: str) -> pl.Expr:
     """Three digits of the figure or of the spread: in full, a mean gives away its count and a median a patient."""
     step = 10.0 ** (pl.min_horizontal(pl.col(statistic).abs(), pl.col("sd").replace(0, None)).log10().floor() - 2)
-    return pl.when(pl.col("type").is_in(CALENDAR)).then(0.1).otherwise(step) / 5
+    grain = pl.when(pl.col("type").is_in(CALENDAR)).then(0.1).otherwise(step) / 5
+    # The mean of a number with two values is a ratio of counts.
+    return pl.max_horizontal(grain, pl.col("gap") / pl.col("count")) if statistic == "mean" else grain
 
 
 def _pool_rare_levels(frame: pl.DataFrame, policy: Policy) -> pl.DataFrame:

@@ -119,7 +119,8 @@ def _statistics(ordered: Floats) -> dict[str, float | None]:
     places = np.array([0.25, 0.5, 0.75]) * (len(ordered) - 1)  # R's type 7
     below, above = ordered[np.floor(places).astype(int)], ordered[np.ceil(places).astype(int)]
     q1, median, q3 = (below + (above - below) * (places % 1)).tolist()
-    mean = float(ordered.mean())
+    mean, low, high = float(ordered.mean()), ordered[0], ordered[-1]
+    two_valued = np.searchsorted(ordered, low, "right") == np.searchsorted(ordered, high)
     ordered -= mean
     sd = float(np.sqrt(np.einsum("i,i", ordered, ordered) / (len(ordered) - 1))) if len(ordered) > 1 else None
-    return {"mean": mean, "sd": sd, "median": median, "q1": q1, "q3": q3}
+    return {"mean": mean, "sd": sd, "median": median, "q1": q1, "q3": q3, "gap": high - low if two_valued else None}

@@ -7,7 +7,7 @@ import polars as pl
 from ...context import Context
 from ...results import Results
 from ..disclosure import RARE_LEVEL, Policy, Table
-from .sizes import PART, with_part_rules
+from .sizes import PART, repeats_table_one, with_part_rules
 
 FIGURES = ("estimate", "se", "lower", "upper")
 SPREAD = ("spread_low", "spread_high")
@@ -31,7 +31,10 @@ def _overall(results: Results) -> Table:
     return replace(
         table,
         grains=(*table.grains, *((name, "spread_grain") for name in SPREAD)),
-        before=lambda frame, policy: _protect_spreads(table.before(frame, policy), policy),
+        exact={"count": pl.col("repeated")},
+        before=lambda frame, policy: _protect_spreads(table.before(frame, policy), policy).with_columns(
+            repeated=repeats_table_one(results, policy, _sibling("n", *PART), _sibling("events", *PART))
+        ),
     )
 
 

@@ -25,6 +25,7 @@ def attrition_table(extracted: Extracted) -> Table:
         counts=("patients", "rows", "undecided"),
         figures=(),
         support=("patients",),
+        exact=dict.fromkeys(("patients", "rows"), pl.lit(True)),
         before=_merge_small_steps,
         after=_mark_merged,
     )

@@ -7,7 +7,7 @@ from itertools import compress
 import polars as pl
 
 from ....compiler.english import is_developed, is_updated
-from ....compiler.plan import NamedModel
+from ....compiler.plan import NamedModel, Plan
 from ...context import Context
 from ...results import Results
 from .. import wording
@@ -15,6 +15,7 @@ from ..blocks import Block, Bullets, Estimate, Figure, Forest, Grid, Paragraph, 
 from ..disclosure import RARE_LEVEL, Policy, Table
 from ..released import Released, Topic
 from .calculator import calculator, calculators
+from .cross_tables import smallest_cells
 from .overview import folded, has_many_models
 from .recipe import has_basis, recipe
 
@@ -44,8 +45,8 @@ def tables(_context: Context, results: Results) -> dict[str, Table]:
             labels=("model", "term", "note"),
             counts=(),
             figures=("estimate", "se", "lower", "upper", "p"),
-            support=("patients",),
-            before=_protect_weights,
+            support=("patients", "cell"),
+            before=lambda frame, policy: _protect_weights(_with_outcomes(frame, results), policy),
             after=_without_telling_notes,
         ),
         "equations": Table(
@@ -54,10 +55,27 @@ def tables(_context: Context, results: Results) -> dict[str, Table]:
             counts=(),
             figures=("value",),
             support=("fewest",),
-            before=_protect_equations,
+            before=lambda frame, policy: _protect_equations(_with_outcomes(frame, results), policy),
         ),
         "calculators": calculators(results),
     }
+
+
+def _with_outcomes(frame: pl.DataFrame, results: Results) -> pl.DataFrame:
+    """An intercept gives back a fit's few events. If the model has only a few groups, every weight gives a `cell`."""
+    assert results.validated
+    model, metric = pl.col("model"), pl.col("metric")
+    fitted = model.is_in(
+        [named.name for named in results.plan.models if is_developed(named.node) or is_updated(named.node)]
+    )
+    n, events = (pl.col("estimate").filter(metric == name).max().round().cast(pl.Int64) for name in ("n", "events"))
+    rarer = results.validated.metrics.filter(part="train").group_by("model").agg(pl.min_horizontal(events, n - events))
+    cells = {name: patients for (plan, name), patients in smallest_cells(results).items() if plan is None}
+    outcome, cell = (
+        pl.when(fitted).then(model.replace_strict(counts, default=None, return_dtype=pl.Int64).replace(0, None))
+        for counts in (dict(rarer.rows()), cells)
+    )
+    return frame.with_columns(cell=cell, fewest=pl.min_horizontal("fewest", outcome, cell))
 
 
 def stack(frames: dict[str, pl.DataFrame]) -> pl.DataFrame:
@@ -106,7 +124,7 @@ def _model(released: Released, model: NamedModel) -> Iterator[Block]:
     yield Paragraph(model.formula, "equation")
     if len(weights):
         yield _weights(model, weights)
-        yield from _forest(model, weights)
+        yield from _forest(released.plan, model, weights)
     if weights["hidden"].any() or equation["hidden"].any():
         yield Paragraph("Part of this model rests on too few patients, so its equation is in the private report only.")
         yield from calculator(released, model, withheld=True)
@@ -159,10 +177,10 @@ def _weights(model: NamedModel, weights: pl.DataFrame) -> Grid:
     return Grid(caption, list(compress(columns, columns.values())), rows, " ".join(filter(None, notes)))
 
 
-def _forest(model: NamedModel, weights: pl.DataFrame) -> Iterator[Figure]:
+def _forest(plan: Plan, model: NamedModel, weights: pl.DataFrame) -> Iterator[Figure]:
     drawn = weights.filter(HAS_RATIO, pl.col("estimate") != 0)
     if (ratio := RATIOS.get(model.node.kind)) and len(drawn) > 1:
-        rows = tuple(_estimate(row) for row in _largest(drawn, MOST_DRAWN).to_dicts())
+        rows = tuple(_estimate(plan, row) for row in _largest(drawn, MOST_DRAWN).to_dicts())
         intervals = ", with 95% confidence intervals" if drawn["lower"].count() else ""
         some = f" {MOST_DRAWN} of {len(drawn):,} are drawn: {LARGEST}." if len(drawn) > MOST_DRAWN else ""
         caption = (
@@ -172,9 +190,10 @@ def _forest(model: NamedModel, weights: pl.DataFrame) -> Iterator[Figure]:
         yield Figure(f"coefficients-{model.name}", caption, [Forest(model.title, ratio, rows, 1, log=True)])
 
 
-def _estimate(row: wording.Record) -> Estimate:
+def _estimate(plan: Plan, row: wording.Record) -> Estimate:
     ratios = _ratios(row)
-    return Estimate(row["term"], ratios["estimate"], ratios["lower"], ratios["upper"], _ratio(row))
+    title = wording.title_of_feature(plan, row["term"])
+    return Estimate(title, ratios["estimate"], ratios["lower"], ratios["upper"], _ratio(row))
 
 
 def _equation(model: NamedModel, equation: pl.DataFrame) -> Grid:

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 
+import polars as pl
+
 from ...context import Context
 from ...results import Extracted, Results
 from .. import wording
 from ..blocks import Grid, Row, Section
-from ..disclosure import Table
+from ..disclosure import Policy, Table
 from ..released import Released, Topic
 
 
@@ -15,7 +17,22 @@ def tables(_context: Context, results: Results) -> dict[str, Table]:
 
 
 def quality_table(extracted: Extracted) -> Table:
-    return Table(extracted.quality, labels=("table", "finding"), counts=("rows",), figures=(), support=())
+    def beside_the_flow(frame: pl.DataFrame, policy: Policy) -> pl.DataFrame:
+        """The rows of a table of patients are the flow's first count, which may be hidden."""
+        steps = extracted.attrition["patients"]
+        near = pl.any_horizontal(policy.is_small(pl.col("rows").cast(pl.Int64) - step) for step in steps)
+        return frame.with_columns(telling=near & (pl.col("rows") >= steps[0]))
+
+    return Table(
+        extracted.quality,
+        labels=("table", "finding"),
+        counts=("rows",),
+        figures=(),
+        support=(),
+        exact={"rows": pl.col("rows") == extracted.attrition["patients"][0]},
+        telling="telling",
+        before=beside_the_flow,
+    )
 
 
 def sections(released: Released) -> Iterator[Section]:

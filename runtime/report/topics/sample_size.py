@@ -14,7 +14,7 @@ from ..disclosure import Policy, Table
 from ..released import Released, Topic
 from .flow import unit_of
 from .parts import parts_of
-from .sizes import with_part_rules
+from .sizes import repeats_table_one, with_part_rules
 
 _CRITERIA = ("for_shrinkage", "for_optimism", "for_precision", "required")
 _ADDED = dict.fromkeys(("events_per_parameter", "r2", "max_r2"), pl.Float64) | dict.fromkeys(_CRITERIA, pl.Int64)
@@ -31,6 +31,7 @@ def tables(_context: Context, results: Results) -> dict[str, Table]:
         counts=("rows", "events"),
         figures=("follow_up",),
         support=("patients",),
+        exact=dict.fromkeys(("rows", "events"), pl.col("repeated")),
         telling="telling",
         before=partial(_protect, results),
         after=partial(_with_criteria, results.plan.report.expected_r2),
@@ -44,7 +45,11 @@ def _protect(results: Results, frame: pl.DataFrame, policy: Policy) -> pl.DataFr
     parts = with_part_rules(results.validated.metrics, results, policy)
     telling = parts.filter(pl.col("n_tells") | pl.col("events_tell"))["model"].unique().to_list()
     few = policy.is_small(pl.col("with_event")) | policy.is_small(pl.col("without_event"))
-    return frame.with_columns(events=pl.when(few).then(1).otherwise("events"), telling=pl.col("model").is_in(telling))
+    return frame.with_columns(
+        events=pl.when(few).then(1).otherwise("events"),
+        telling=pl.col("model").is_in(telling),
+        repeated=repeats_table_one(results, policy, pl.col("rows"), pl.col("events")),
+    )
 
 
 def _with_criteria(r2: float | None, released: pl.DataFrame) -> pl.DataFrame:

@@ -4,8 +4,22 @@ import polars as pl
 
 from ...results import Results
 from ..disclosure import Policy
+from .characteristics import exact_sizes
+from .cross_tables import smallest_cells
 
 PART = ("plan", "model", "part")
+
+
+def repeats_table_one(results: Results, policy: Policy, rows: pl.Expr, events: pl.Expr) -> pl.Expr:
+    """Whether a model's counts are those of a column of Table 1, so that they tell nothing new."""
+    models = () if policy.rounds else results.plan.models
+    sizes = {outcome: exact_sizes(results, outcome, policy) for outcome in {model.node.outcome for model in models}}
+    same = (
+        (pl.col("model") == model.name) & (rows == size[0]) & (events == size[1])
+        for model in models
+        for size in sizes[model.node.outcome]
+    )
+    return pl.any_horizontal(pl.lit(False), *same)
 
 
 def with_part_rules(frame: pl.DataFrame, results: Results, policy: Policy) -> pl.DataFrame:
@@ -18,6 +32,14 @@ def with_part_rules(frame: pl.DataFrame, results: Results, policy: Policy) -> pl
     )
     few = policy.is_small(n) | policy.is_small(pl.col("n_support"))
     small = few | pl.any_horizontal(map(policy.is_small, (events, n - events, pl.col("events_support"))))
+    for (plan, model), fewest in smallest_cells(results).items():
+        if policy.small(fewest):
+            own = (
+                pl.col("part") != "test"
+                if plan is None
+                else pl.col("plan").eq_missing(plan) & (pl.col("part") == "test")
+            )
+            small |= (pl.col("model") == model) & own
     cohort = len(results.extracted.dataset)
     left_out = policy.is_small(cohort - n) | policy.is_small(cohort - n.sum().over("plan", "model"))
     near_another_model = policy.is_small(n.sort().diff()).any().over("plan", "part")

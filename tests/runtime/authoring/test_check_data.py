@@ -111,7 +111,8 @@ def test_what_would_stop_a_run_comes_with_the_sizes(site):
 def test_a_refusal_names_no_rare_level(site):
     terms = 'factor(ward, levels = ["A", "B", "C"])'
     assert "Secret" in model(site, terms).errors[0]
-    assert '"(rare level)"' in model(site, terms, "cms").errors[0]
+    [error] = model(site, terms, "cms").errors
+    assert "has a rare value" in error and "Secret" not in error
 
 
 def test_an_empty_cohort_still_gets_its_warnings(site):

@@ -1,6 +1,7 @@
+import numpy as np
 import polars as pl
 import pytest
-from prespec.runtime.notices import Notice
+from prespec.runtime.notices import Notice, shape_of
 from prespec.runtime.report import Table, release, release_notice
 from prespec.runtime.report.disclosure import CMS, NONE, OPENSAFELY, release_notices
 
@@ -14,7 +15,7 @@ def counted(counts, **declared):
     ("policy", "expected"),
     [
         (OPENSAFELY, [0, None, None, 10, 10, 10, 15, 405]),
-        (CMS, [0, None, None, None, None, 12, 13, 403]),
+        (CMS, [0, None, None, None, None, 15, 15, 405]),
         (NONE, [0, 1, 7, 8, 10, 12, 13, 403]),
     ],
 )
@@ -69,3 +70,27 @@ def test_notices_that_differ_only_in_their_model_are_merged():
         "Each of the models `a` and `b` leaves out 20 rows.",
         "The model `c` leaves out 50 rows.",
     ]
+
+
+def solvable(counts, hidden):
+    """Whether the sums of a table's rows and columns fix one of its small counts."""
+    rows, columns = np.nonzero(hidden)
+    sums = np.array([*(rows == n for n in range(len(counts))), *(columns == n for n in range(counts.shape[1]))], float)
+    fixed = np.isclose(np.diag(np.linalg.pinv(sums) @ sums), 1)
+    return bool((fixed & (counts[hidden] <= 10)).any())
+
+
+def test_no_set_of_exact_sums_solves_a_hidden_cell():
+    rng = np.random.default_rng(0)
+    bridged = np.array([[6, 6, 3, 50], [6, 6, 50, 50], [50, 50, 6, 6], [50, 50, 6, 6]])  # each sum hides over 10
+    for counts in (bridged, *(rng.integers(1, 60, (5, 4)) for _ in range(20))):
+        level, group = np.indices(counts.shape)
+        frame = pl.DataFrame({"level": level.ravel(), "group": group.ravel(), "n": counts.ravel()})
+        table = Table(frame, ("level", "group"), ("n",), (), (), sums=(("level",), ("group",)))
+        assert not solvable(counts, release(table, CMS)["n"].is_null().to_numpy().reshape(counts.shape))
+    assert solvable(bridged, bridged <= 10)
+
+
+def test_a_cell_is_told_by_its_shape_unless_it_is_nobodys():
+    assert shape_of("Zoë 1931-02") == "a value of the form `Aaa 9999-99`"
+    assert [shape_of(cell) for cell in ("<0.5", "#N/A")] == ["`<0.5`", "`#N/A`"]

@@ -151,3 +151,18 @@ def test_exact_sizes_of_parts_leave_no_small_count_over(tmp_path, train, test, e
     tables = write(results, tmp_path).tables
     assert tables["metrics"]["estimate"].to_list() == expected
     assert tables["curves"]["events", "y"].rows() == [(expected[1], 0.5)]
+
+
+def test_the_mean_of_a_number_with_two_values_does_not_give_its_count(tmp_path):
+    def summary(ones, policy):
+        rows = table("table_one", tmp_path, {"dose": [1] * ones + [0] * (83 - ones)}, disclosure=policy)
+        return rows.filter(pl.col("mean").is_not_null())["mean", "sd"].row(0)
+
+    assert summary(29, "opensafely") == summary(30, "opensafely") == (0.35, None)
+    assert summary(29, "none")[0] * 83 == pytest.approx(29)
+
+
+def test_the_intercept_of_a_fit_to_few_events_is_hidden(tmp_path):
+    fit = MadeFit([{"term": term, "estimate": 1.0, "patients": 400} for term in ("(Intercept)", "age")])
+    for events, expected in ((5, [None, 1]), (50, [1, 1])):
+        assert table("coefficients", tmp_path, metrics=sizes(400, events), fit=fit)["estimate"].to_list() == expected

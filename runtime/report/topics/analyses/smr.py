@@ -65,7 +65,7 @@ def blocks(released: Released, named: NamedAnalysis) -> Iterator[Block]:
         "Observed and expected events in the whole cohort, with a 95% confidence interval.",
         ["Outcome", "Person-years", "Observed", "Expected", "Standardised ratio"],
         [Row([f"`{named.name_of(named.node.options['outcome'])}`", *cells])],
-        _METHODS[row["method"]] + (" The ratio comes from the rounded count." if released.policy.rounds else ""),
+        _METHODS[row["method"]] + (" The ratio comes from the rounded count." if released.policy.hides else ""),
     )
 
 
