@@ -114,7 +114,7 @@ def test_the_effect_on_the_data_is_released(prespec):
 
 
 @pytest.mark.parametrize(
-    ("policy", "expected"), [("none", ["80", "3", "0", "77", "77", "12"]), ("cms", ["hidden"] * 5 + ["12"])]
+    ("policy", "expected"), [("none", ["80", "3", "0", "77", "77", "12"]), ("cms", ["hidden"] * 5 + ["15"])]
 )
 def test_exact_counts_give_no_small_one_away(prespec, policy, expected):
     report = ("features", f'report {{ disclosure = "{policy}" }} features')
