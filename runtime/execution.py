@@ -45,7 +45,7 @@ def execute(context: Context, data: "Data | None", folder: Path, docx: bool = Fa
         extracted, keep = extract_or_reuse(context, root, _values_needed(plan), folder / "private")
         extracted.notices[:0] = empty_lists(plan, extracted)  # the first screen shows only a few
     validated, analysed = None, {}
-    with ThreadPoolExecutor(1) as aside:
+    with ThreadPoolExecutor(1) as aside, plainly_if_public(plan):
         kept = aside.submit(keep)
         if plan.models or plan.analyses:  # a study with neither does not pay for importing the solver
             validated, analysed = _study(context, roots, extracted.dataset, manifest)

@@ -1,19 +1,21 @@
 """What a run was made from."""
 
+import hashlib
 import json
 import platform
 import sys
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
 
+from ..compiler.manifest import FORMAT
 from ..compiler.plan import Plan
 from .folder import MANIFEST, files_in
 
-FORMAT = 1
 _PACKAGES = ("prespec", "numba", "numpy", "polars", "pyarrow", "scipy")
 _LEARNERS = ("jax", "keras", "optuna", "sklearn", "xgboost")
 
@@ -37,7 +39,7 @@ class Manifest:
             "plan": self._plan.digest,
             "seed": self._plan.seed,
             "trial": {"sample": self._sample} if self._sample else None,
-            "inputs": inputs,
+            "inputs": _without_partitions(inputs),
             "invented_data": invented,
             "versions": {"python": platform.python_version()}
             | {name: version(name) for name in _PACKAGES}
@@ -48,6 +50,18 @@ class Manifest:
             "files": files_in(folder),
         }
         (folder / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")
+
+
+def _without_partitions(inputs: dict[str, str]) -> dict[str, str]:
+    """A folder such as `ward=7B/` bears a value from the data, so all such files of a table share one hash."""
+    kept, parts = {}, defaultdict(list)
+    for name, digest in inputs.items():
+        start, _, rest = name.partition("=")
+        if "/" in rest:
+            parts[f"{start}=*"].append((name, digest))
+        else:
+            kept[name] = digest
+    return kept | {name: hashlib.sha256(json.dumps(files).encode()).hexdigest() for name, files in parts.items()}
 
 
 def _learners() -> dict[str, str]:
