@@ -176,6 +176,18 @@ def test_every_analysis_is_reused_until_what_it_reads_changes(rerun):
     assert "teams" in (done := rerun(text, data)) and done.isdisjoint({"chief", "drivers"})
 
 
+@pytest.mark.slow
+def test_histories_copied_rows_and_fits_to_a_plans_own_rows_are_reused(rerun):
+    models = "recurrent = lstm(ill ~ marker + visits, steps = 2, hidden = [2], epochs = 1)  " + TWO
+    models += "  shrunk = logistic(ill ~ marker, penalty = ridge(lambda = strength))"
+    plans = "copies = holdout(oversample_first = 900)  some = kfold(2, on = old, models = [first, second])"
+    analyses = "both = associations(first, second, plan = some)  varied = vary(shrunk, strength = [0.1, 1])"
+    text = study(models, plans, analyses) + 'allow overlap(copies) because "To measure it."'
+    text = text.replace("params {", "params { strength = 0.5 ").replace("= entry", '= each(dx[code == "A"]$time)')
+    assert "recurrent" in rerun(text, check=False)
+    assert rerun(text.replace("analyses {", "analyses { shuffled = importance(recurrent) ")) == {"shuffled"}
+
+
 def validated(text, steps, data=None, progress=lambda *_: None):
     plan = compile_text(text)
     wanted = [*needed_by_plans(plan), *(value for model in plan.models for value in values_needed(model.node))]
