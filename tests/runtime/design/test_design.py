@@ -75,6 +75,9 @@ def test_written_levels():
     design = design_of(data, data.variable("stage", levels=("low", "mid", "high")))
     assert columns(design) == {"stage[high]": [0, 1, 0, 1]}
     assert [notice.names["absent"] for notice in design_notices(design)] == ["mid"]
+    with pytest.raises(StudyError, match="a rare value, which is not among its `levels`"):
+        data.learner(data.model(data.variable("stage", levels=("low", "hihg"))))
+    data = cohort(stage=["low", "high"] * 12)
     with pytest.raises(StudyError, match='"high", which is not among its `levels`'):
         data.learner(data.model(data.variable("stage", levels=("low", "hihg"))))
     with pytest.raises(StudyError, match="did you mean `low`"):
