@@ -1,16 +1,19 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test studies lint reference samples
+.PHONY: demo test studies spark lint reference samples
 
 demo: .venv/installed
 	$(BIN)/prespec run specs/quickstart.study --out out/quickstart
 
 test: .venv/installed
-	$(BIN)/pytest -q -n auto -m "not slow"
+	$(BIN)/pytest -q -n auto -m "not slow and not spark"
 
 studies: .venv/installed
 	$(BIN)/pytest -q -n auto -m slow
+
+spark: .venv/installed
+	$(BIN)/pytest -q -m spark
 
 lint: .venv/installed
 	$(BIN)/ruff check .

@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -17,20 +17,28 @@ def run(
     jobs: Jobs = None,
     sample: Annotated[int | None, typer.Option(min=1, metavar="N", help="A trial on N random patients.")] = None,
     docx: Annotated[bool, typer.Option("--docx", help="Also write the report for Word.")] = False,
+    engine: Annotated[Literal["local", "spark"], typer.Option(help="Where the work is done.")] = "local",
+    master: Annotated[
+        str | None, typer.Option(metavar="URL", help="Spark's master. This machine, unless given.")
+    ] = None,
 ) -> None:
     """Run a study, from its data to its report."""
     if docx and not out:
         raise typer.BadParameter("a Word document needs a folder: add --out FOLDER", param_hint="--docx")
+    if master and engine != "spark":
+        raise typer.BadParameter("a master is for Spark: add --engine spark", param_hint="--master")
     plan = plan_of(study, params)
     from ..runtime.context import Context
-    from ..runtime.execution import execute
+    from ..runtime.execution import equipped, execute
     from ..runtime.folder import building, steps_of
     from ..runtime.machine import usable_cores
     from .terminal import show_progress, show_summary
 
     steps = steps_of(out, plan.seed, sample)
     with building(out) as folder, show_progress() as progress:
-        written = execute(Context(plan, jobs or usable_cores(), progress, sample, steps), data, folder, docx)
+        context = Context(plan, jobs or usable_cores(), progress, sample, steps)
+        with equipped(context, folder, engine == "spark", master) as context:
+            written = execute(context, data, folder, docx)
     if steps and (reused := steps.reused_by_kind()):
         kinds = ", ".join(kind if count == 1 else f"{kind} ({count})" for kind, count in reused.items())
         print(f"Unchanged, so reused from an earlier run: {kinds}.", file=sys.stderr)

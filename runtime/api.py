@@ -5,18 +5,19 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from ..compiler import open_study, refusal
 from ..compiler.plan import Plan
 from .context import Context
-from .execution import execute, rehearse, root_of
+from .execution import equipped, execute, rehearse, root_of
 from .folder import building, steps_of
 from .machine import usable_cores
 from .sources import Data
 
 if TYPE_CHECKING:
     import pandas as pd
+    from pyspark.sql import SparkSession
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,8 @@ def run(
     jobs: int | None = None,
     sample: int | None = None,
     docx: bool = False,
+    engine: Literal["local", "spark"] = "local",
+    master: "str | SparkSession | None" = None,
 ) -> Run:
     """Runs a study file, a shipped study or a compiled plan. Raises `StudyError` if it or its data are at fault.
 
@@ -75,6 +78,7 @@ def run(
     A text among `params` is read as the study would read it: "4w".
     With `sample`, the run is a trial on that many patients, drawn by the study's seed.
     With `docx`, the folder also has the report as a Word document.
+    With `engine="spark"`, the work is done on `master`: a URL or a `SparkSession`, or by default on a local session.
     """
     import pandas as pd
 
@@ -82,10 +86,14 @@ def run(
         raise ValueError("`sample` is a whole number of patients, at least 1")
     if docx and not out:
         raise ValueError("`docx` needs a folder: give `out`")
+    if engine not in ("local", "spark"):
+        raise ValueError('`engine` is "local" or "spark"')
+    if master is not None and engine != "spark":
+        raise ValueError('`master` is for Spark: give engine="spark"')
     plan = _plan_of(study, params)
     out = Path(out) if out else None
     context = Context(plan, jobs or usable_cores(), sample=sample, steps=steps_of(out, plan.seed, sample))
-    with building(out) as folder:
+    with building(out) as folder, equipped(context, folder, engine == "spark", master) as context:
         written = execute(context, data, folder, docx)
         private = {name: table.to_pandas() for name, table in written.private_tables.items()}
         private |= {path.stem: pd.read_parquet(path) for path in sorted((folder / "private").glob("*.parquet"))}

@@ -4,12 +4,16 @@ from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import TypeVar
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
 from ..compiler.plan import Plan, digest_of
 from .steps import Steps
+
+if TYPE_CHECKING:
+    from .spark.session import Cluster
 
 Task = TypeVar("Task")
 Done = TypeVar("Done")
@@ -26,6 +30,8 @@ class Context:
     progress: Progress = lambda _step, _done, _total: None
     sample: int | None = None  # a trial: every extraction keeps the same random patients, this many at most
     steps: Steps | None = None  # None: nothing is kept for another run
+    scratch: Path | None = None  # private, and gone after the run. None: the system's temporary folder
+    cluster: "Cluster | None" = None  # None: all is done on this machine
 
     @property
     def cores(self) -> int:

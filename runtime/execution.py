@@ -1,10 +1,12 @@
 """A plan, from its data to its folder."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ..compiler import refusal
 from ..compiler.plan import Plan, Value
@@ -14,11 +16,16 @@ from .authoring import Checked, check_data, empty_lists
 from .context import Context
 from .dataset import Dataset
 from .extraction import extract_or_reuse
+from .folder import scratch_in
 from .machine import many_fits, reuse_memory
 from .manifest import Manifest
 from .notices import plainly_if_public
 from .results import Analysed, Results, Validated
 from .sources import Data, Root, open_root
+from .spark.session import open_cluster
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
 
 
 def root_of(plan: Plan, data: "Data | None") -> Root:
@@ -27,6 +34,16 @@ def root_of(plan: Plan, data: "Data | None") -> Root:
     if (place := plan.root if data is None else data) is None:
         raise refusal("the study does not say where its data are", 'add data { root = "a folder" }, or give --data')
     return open_root(place)
+
+
+@contextmanager
+def equipped(context: Context, folder: Path, spark: bool, master: "str | SparkSession | None") -> Iterator[Context]:
+    """The context of a run that is building the folder."""
+    with (
+        scratch_in(folder) as scratch,
+        open_cluster(master, scratch, context.jobs) if spark else nullcontext() as cluster,
+    ):
+        yield replace(context, scratch=scratch, cluster=cluster)
 
 
 def execute(context: Context, data: "Data | None", folder: Path, docx: bool = False) -> report.Written:

@@ -17,6 +17,7 @@ from .steps import UNFINISHED, Steps
 MANIFEST = "manifest.json"
 _LOCK, _NEW, _PREVIOUS, _SAVED = "lock", "new", "previous", "saved"
 _STEPS = Path("private", "steps")
+_SCRATCH = Path("private", "scratch")
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
@@ -52,10 +53,20 @@ def steps_of(out: Path | None, seed: int, sample: int | None) -> Steps | None:
     return Steps(partial / _NEW / _STEPS, (partial / _SAVED, out / _STEPS), [seed, sample])
 
 
+@contextmanager
+def scratch_in(folder: Path) -> Iterator[Path]:
+    """For patient data that outlive no run. If the run is killed, the next one clears them away with its folder."""
+    (scratch := folder / _SCRATCH).mkdir()
+    try:
+        yield scratch
+    finally:
+        shutil.rmtree(scratch)
+
+
 def files_in(folder: Path) -> list[str]:
-    """Without the steps, which are no results, and which each run replaces whole."""
+    """Without the scratch files and the steps, which are no results, and which each run replaces whole."""
     names = (path.relative_to(folder) for path in folder.rglob("*") if not path.is_dir())
-    return sorted(name.as_posix() for name in names if not name.is_relative_to(_STEPS))
+    return sorted(name.as_posix() for name in names if not any(map(name.is_relative_to, (_STEPS, _SCRATCH))))
 
 
 def _prepared(folder: Path) -> Path:

@@ -1,1 +1,1 @@
-pytest_plugins = ["commands"]
+pytest_plugins = ["clusters", "commands"]
