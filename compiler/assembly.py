@@ -160,9 +160,24 @@ def _analyses(
 def _with_variants(named: NamedAnalysis, meaning: Meaning, scope: Scope) -> NamedAnalysis:
     if not isinstance(meaning, Varied):
         return named
-    variants = variants_of(scope.names, meaning.grid, [named.name_of(model) for model in named.node.models], assemble)
+    varied, outcomes = [named.name_of(m) for m in named.node.models], scope.names.program.in_block("outcomes")
+    # An outcome that is written inside another model stratifies the splits too, and may depend on the params.
+    others = [
+        d.name
+        for d in scope.names.program.in_block("models")
+        if isinstance(model := scope.names.defined(d), Modelled)
+        and model.outcome.name not in {o.name for o in outcomes}
+    ]
+    variants = variants_of(scope.names, meaning.grid, {*varied, *others}, lambda own: _narrowed(assemble(own), varied))
     node = named.node.replace(options={"variants": tuple(sorted(variant.plan.digest for variant in variants))})
     return named.replace(node=node, variants=variants)
+
+
+def _narrowed(plan: Plan, models: list[str]) -> Plan:
+    """With only these models, and the same strata."""
+    own = plan.replace(models=tuple(model for model in plan.models if model.name in models))
+    lost = [outcome for outcome in plan.strata if outcome not in own.strata and plan.splits_at_random]
+    return own.replace(outcomes=(*own.outcomes, *(Named[Outcome](name=node.digest, node=node) for node in lost)))
 
 
 def _meanings(scope: Scope) -> dict[Definition, Meaning]:

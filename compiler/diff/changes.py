@@ -67,8 +67,7 @@ def _setting_changes(sides: Sides) -> Iterator[Change]:
     old, new, narrator = sides.old, sides.new, sides.narrator
     if old.seed != new.seed:
         yield sides.change("seed", "changed", f"the random seed {from_to(old.seed, new.seed)}", sides.fitted)
-    splits_at_random = all(any(n.node.kind in ("kfold", "holdout") for n in plan.validations) for plan in (old, new))
-    if splits_at_random and old.strata != new.strata:
+    if old.splits_at_random and new.splits_at_random and old.strata != new.strata:
         summary = "the random splits are drawn again, because they are balanced by outcome, and the outcomes changed"
         yield sides.change("splits", "changed", summary, sides.fitted)
     before, after = (

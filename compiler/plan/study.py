@@ -97,6 +97,8 @@ class Plan(Record):
         """The analysis hash: it changes with the meaning, and not with prose, names, order or the data's place."""
         # A result that is also a part of another may as well be written inside it.
         parts = set(walk([*(part for named in self.results for part in named.node.children), *self.cohort.nodes]))
+        if self.splits_at_random:  # but an outcome of no model moves the splits only if it is named
+            parts -= set(self.strata) - {named.node.outcome for named in self.models}
         steps = {named.node for named in (*self.models, *self.validations, *self.analyses)}
         report = self.report
         return digest_of(
@@ -117,9 +119,12 @@ class Plan(Record):
 
     @property
     def strata(self) -> tuple[Outcome, ...]:
-        """The outcomes by which random splits are stratified: all of them."""
-        parts = (part for named in (*self.models, *self.analyses) for part in named.node.children)
-        return in_hash_order([*(named.node for named in self.outcomes), *(p for p in parts if isinstance(p, Outcome))])
+        """The outcomes by which random splits are stratified: the named ones, and those of the models."""
+        return in_hash_order([*(named.node for named in self.outcomes), *(named.node.outcome for named in self.models)])
+
+    @property
+    def splits_at_random(self) -> bool:
+        return any(named.node.kind in ("kfold", "holdout") for named in self.validations)
 
     @property
     def judging_order(self) -> tuple[Validation, ...]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...compiler import refusal
-from ...compiler.plan import Named, Validation, ordered_levels
+from ...compiler.plan import Named, Plan, Validation, ordered_levels
 from ..context import Context
 from ..dataset import Dataset, Integers, Mask
 from ..models import folds
@@ -73,7 +73,7 @@ class _Dealer:
     def of(cls, context: Context, plan: Named[Validation], dataset: Dataset, within: Split) -> "_Dealer":
         clusters = clusters_of(context.plan, plan, dataset, within.train)
         groups = np.unique((dataset.patient if clusters is None else clusters)[within.train], return_inverse=True)[1]
-        return cls(context, plan, within, clusters, groups, _strata(dataset, within, groups)[groups])
+        return cls(context, plan, within, clusters, groups, _strata(context.plan, dataset, within, groups)[groups])
 
     @property
     def noun(self) -> str:
@@ -96,10 +96,11 @@ class _Dealer:
         return Split(labels, key=key, ends=self.within.ends, name=f"repeat {repeat + 1}", drawn=drawn.astype(float))
 
 
-def _strata(dataset: Dataset, within: Split, groups: Integers) -> Integers:
+def _strata(study: Plan, dataset: Dataset, within: Split, groups: Integers) -> Integers:
     """Per group, which of the outcomes it has. The rarest comes first, whatever the order in which they are written."""
     had = []
-    for outcome, observed in dataset.outcomes.items():
+    for outcome in study.strata:
+        observed = dataset.outcomes[outcome]
         events = folds.has_outcome(dataset, outcome, within.horizon(dataset, observed)) & ~within.purged(observed)
         had.append(np.bincount(groups, events[within.train]) > 0)
     strata = np.zeros(groups.max() + 1, np.int64)
