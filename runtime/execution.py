@@ -1,6 +1,5 @@
 """A plan, from its data to its folder."""
 
-import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
@@ -91,7 +90,6 @@ def _study(
     analysed = analyse(study, [named for named in plan.analyses if not named.node.models])
     if not plan.models:
         return None, analysed
-    threading.Thread(target=report.preload).start()
     with manifest.timing("models"), many_fits():
         validated = validate(context, dataset)
         validated.notices.extend(few_test_events(validated))

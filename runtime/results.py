@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from .validation.splits import Split
     from .validation.subject import Subject
 
+EXACT = "exact_"  # before the name of a curve that is not safe to release
+
 
 @dataclass(frozen=True)
 class Shape:

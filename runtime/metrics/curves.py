@@ -35,12 +35,11 @@ import numpy as np
 import polars as pl
 
 from ..dataset import Floats, Integers
+from ..results import EXACT
 from .classification import benefit_of_treating, flagged_at, lowered, net_benefit
 from .estimate import NotEstimable, Z, sums
 from .evaluation import AtHorizon, Evaluation
 from .groups import SAFE, Groups
-
-EXACT = "exact_"  # before the name of a curve that is not safe to release
 
 
 class Point(NamedTuple):

@@ -1,10 +1,11 @@
 """Panels as SVG text."""
 
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from .blocks import Chart, Flow, Forest, HeatMap, Panel
+from .chart import draw_chart
 from .forest import draw_forest
 from .heat_map import draw_heat_map
 from .templates import printable, template
@@ -16,15 +17,13 @@ GAP = 4
 
 def draw_panels(panels: Iterable[Panel]) -> dict[Panel, str]:
     """Each distinct panel, drawn once."""
-    distinct = list(dict.fromkeys(panels))
-    drawn: dict[Panel, str] = {panel: _flow(panel) for panel in distinct if isinstance(panel, Flow)}
-    drawn |= {panel: draw_forest(panel) for panel in distinct if isinstance(panel, Forest)}
-    drawn |= {panel: draw_heat_map(panel) for panel in distinct if isinstance(panel, HeatMap)}
-    if charts := [panel for panel in distinct if isinstance(panel, Chart)]:
-        from .plots import draw
-
-        drawn.update(zip(charts, draw(charts), strict=True))
-    return {panel: printable(svg) for panel, svg in drawn.items()}
+    drawers: dict[type, Callable[[Any], str]] = {
+        Chart: draw_chart,
+        Flow: _flow,
+        Forest: draw_forest,
+        HeatMap: draw_heat_map,
+    }
+    return {panel: printable(drawers[type(panel)](panel)) for panel in dict.fromkeys(panels)}
 
 
 def _flow(flow: Flow) -> str:

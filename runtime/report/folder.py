@@ -1,6 +1,5 @@
 """Writes the report, its tables and its figures: once as released, and once under `private/` with nothing hidden."""
 
-import importlib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -28,11 +27,6 @@ class Written:
     tables: dict[str, pl.DataFrame]  # as released
     private_tables: dict[str, pl.DataFrame]  # with nothing hidden
     summary: Summary  # as released
-
-
-def preload() -> None:
-    """Imports the plotting library, which is slow, so that another thread can do it while models are fitted."""
-    importlib.import_module(".plots", __package__)
 
 
 def write_results(context: Context, results: Results, folder: Path, docx: bool = False) -> Written:

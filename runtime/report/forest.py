@@ -1,4 +1,4 @@
-"""Forest plots as SVG. They are mostly text, which a template sets much faster than a plotting library."""
+"""Forest plots as SVG."""
 
 import math
 from collections.abc import Callable
@@ -7,6 +7,7 @@ from typing import Any
 from . import wording
 from .blocks import Estimate, Forest, span
 from .templates import template
+from .ticks import even_ticks, ratio_ticks
 
 LEFT, RIGHT = 270, 570  # of the axis
 LINE = 21
@@ -22,7 +23,7 @@ def draw_forest(forest: Forest) -> str:
         share = (scale(value) - low) / (high - low) if _is_drawable(value, forest) else float(value > 0)
         return round(LEFT + (RIGHT - LEFT) * share, 1)
 
-    ticks = _ratio_ticks(low, high) if forest.log else _even_ticks(low, high)
+    ticks = ratio_ticks(low, high) if forest.log else even_ticks(low, high)
     return template("forest.svg.j2").render(
         forest=forest,
         rows=[_row(row, TOP + LINE * (number + 0.5), forest, place) for number, row in enumerate(forest.rows)],
@@ -68,19 +69,3 @@ def _swarms(row: Estimate, place: Callable[[float], float]) -> dict[str, list[tu
             (place(dot.x), round(8 * dot.height, 1))
         )
     return swarms
-
-
-def _even_ticks(low: float, high: float) -> list[float]:
-    decade = 10 ** math.floor(math.log10((high - low) / 6))
-    step = next(decade * factor for factor in (1, 2, 5, 10) if (high - low) / (decade * factor) <= 6.5)
-    return [step * number for number in range(math.ceil(low / step), math.floor(high / step) + 1)]
-
-
-def _ratio_ticks(low: float, high: float) -> list[float]:
-    if high - low < math.log(5):
-        return _even_ticks(math.exp(low), math.exp(high))
-    first, last = low / math.log(10), high / math.log(10)
-    if last - first > 2.5:
-        return [10.0**power for power in _even_ticks(first, last) if power == round(power)]
-    ticks = (factor * 10.0**power for power in range(math.floor(first), math.ceil(last)) for factor in (1, 2, 5))
-    return [tick for tick in ticks if low <= math.log(tick) <= high]

@@ -9,8 +9,7 @@ import polars as pl
 
 from ....compiler.plan import NamedModel
 from ...context import Context
-from ...metrics.curves import EXACT
-from ...results import Results
+from ...results import EXACT, Results
 from .. import wording
 from ..blocks import Chart, Figure, Section, Series
 from ..disclosure import Policy, Table

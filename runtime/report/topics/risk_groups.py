@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
@@ -11,8 +11,6 @@ import polars as pl
 from ....compiler.plan import NamedModel, Surv, TimeOutcome, TimeTo
 from ...context import Context
 from ...dataset import Floats
-from ...metrics import NotEstimable
-from ...metrics.sample import TimeSample
 from ...results import HeldOut, Results
 from .. import wording
 from ..blocks import Chart, Figure, Grid, Row, Section, Series
@@ -21,6 +19,9 @@ from ..released import Released, Topic
 from .overview import folded
 from .parts import title_of_part
 from .sizes import PART, with_part_rules
+
+if TYPE_CHECKING:
+    from ...metrics.sample import TimeSample
 
 GROUPS = {"Low": 0, "Middle": 2, "High": 1}  # with their colours
 YEAR = 365.25
@@ -49,6 +50,8 @@ def tables(_context: Context, results: Results) -> dict[str, Table]:
 
 
 def _points(model: NamedModel, held: HeldOut) -> Iterator[tuple[Any, ...]]:
+    from ...metrics.sample import TimeSample  # a study with no model does not pay for importing the solver
+
     evaluation = held.subject.evaluate(held.prediction, errors=False)
     sample = evaluation.sample
     if not (isinstance(sample, TimeSample) and len(sample)):
@@ -66,7 +69,7 @@ def _points(model: NamedModel, held: HeldOut) -> Iterator[tuple[Any, ...]]:
             )
 
 
-def _round_times(sample: TimeSample, horizons: tuple[float | None, ...]) -> Floats:
+def _round_times(sample: "TimeSample", horizons: tuple[float | None, ...]) -> Floats:
     """From 0, in at most ten steps, to the last horizon. The last is never one patient's time."""
     line = sample.line
     end = min(max(filter(None, horizons), default=line.until or math.inf), float(np.quantile(line.time, 0.9)))
@@ -78,8 +81,10 @@ def _round_times(sample: TimeSample, horizons: tuple[float | None, ...]) -> Floa
     return np.round(np.arange(math.floor(end / step + 1e-9) + 1) * step, 9)
 
 
-def _curve(group: TimeSample, times: Floats) -> Iterator[tuple[Any, ...]]:
+def _curve(group: "TimeSample", times: Floats) -> Iterator[tuple[Any, ...]]:
     """At risk are the rows still followed just before a time; the risk counts the events at that time too."""
+    from ...metrics import NotEstimable
+
     for time in times:
         with suppress(NotEstimable):
             ended, events = int(np.searchsorted(group.line.time, time)), group.line.events_by(time)

@@ -83,10 +83,10 @@ def test_the_checklist_links_what_is_there_and_names_what_is_missing(tmp_path):
     assert not re.search(r"https?:|<script", page)
 
 
-def test_a_study_with_no_model_does_not_import_matplotlib(tmp_path):
+def test_a_study_with_no_model_does_not_import_the_solver(tmp_path):
     script = (
         "import sys, pathlib; from made_results import *; write(made_results(), pathlib.Path(sys.argv[1]));"
-        "assert 'matplotlib' not in sys.modules"
+        "assert 'prespec.runtime.models' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", script, tmp_path], cwd=Path(support.__file__).parent, check=True)
     assert "Data extraction" in (tmp_path / "report.html").read_text()
