@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from .starting import start_work
+
 
 def init(
     out: Annotated[Path, typer.Option(metavar="STUDY", help="The file to write. It must not exist.")],
@@ -16,6 +18,7 @@ def init(
         raise typer.BadParameter("give either a folder of data or --example NAME")
     from ..runtime.authoring.drafting import copy_example, write_draft
 
+    start_work()
     for path in write_draft(root, out) if root is not None else copy_example(example or "", out):
         print(f"Wrote {path}")
     print(f"Next: read it, then prespec check {out} --data")

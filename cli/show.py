@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from .arguments import Data, Jobs, Params, Study, plan_of
+from .starting import start_work
 
 
 def show(
@@ -24,5 +25,6 @@ def show(
     from ..runtime.execution import root_of
     from ..runtime.machine import usable_cores
 
+    start_work()
     context = Context(plan, jobs or usable_cores())
     print(*explain(context, root_of(plan, data), name, id_, at, everything), sep="\n")

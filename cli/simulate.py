@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from .arguments import Params, Study, plan_of
+from .starting import start_work
 
 
 def simulate(
@@ -22,6 +23,7 @@ def simulate(
     from ..runtime.authoring import simulate as simulating
     from ..runtime.context import Context
 
+    start_work()
     written = simulating.simulate(Context(plan), out, patients)
     if written < (patients or 0):
         print(f"Only {written:,} patients were found, since the study's rules are seldom met.", file=sys.stderr)

@@ -11,6 +11,7 @@ from numba.core import event
 from ..dsl.diagnostics import printable
 from ..runtime.context import Progress
 from ..runtime.report import Summary
+from .starting import start_work
 
 SECONDS_BETWEEN_LINES = 5
 
@@ -29,6 +30,7 @@ class _FirstCompilation(event.Listener):
 @contextmanager
 def show_progress() -> Iterator[Progress]:
     """Bars on a terminal; in a log, a line now and then."""
+    start_work()
     with (
         event.install_listener("numba:compile", _FirstCompilation()),
         _bars() if sys.stderr.isatty() else _log() as show,

@@ -4,6 +4,7 @@ import typer
 
 from ..dsl.diagnostics import printable
 from .arguments import Params, Study, plan_of
+from .starting import start_work
 
 
 def test(study: Study, params: Params = None) -> None:
@@ -11,6 +12,7 @@ def test(study: Study, params: Params = None) -> None:
     plan = plan_of(study, params)
     from ..runtime.authoring.invented import run_tests
 
+    start_work()
     failed = 0
     for verdict in run_tests(plan):
         failed += not verdict.passed
