@@ -14,7 +14,7 @@ from . import report
 from .authoring import Checked, check_data, empty_lists
 from .context import Context
 from .dataset import Dataset
-from .extraction import extract_or_reuse
+from .extraction import extract_or_reuse, not_in_file
 from .folder import scratch_in
 from .machine import many_fits, reuse_memory
 from .manifest import Manifest
@@ -106,7 +106,7 @@ def rehearse(context: Context, data: "Data | None") -> Checked:
 
 
 def _values_needed(plan: Plan) -> list[Value]:
-    needed = list(report.values_needed(plan))
+    needed = not_in_file(plan, report.values_needed(plan))
     if plan.models or plan.analyses:
         from . import models, validation
         from .analyses import kinds

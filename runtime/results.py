@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -10,8 +10,8 @@ import numpy as np
 import polars as pl
 
 from ..compiler import refusal
-from ..compiler.plan import Codes, Column, Concepts, Events, Plan, Table, Value
-from .dataset import Dataset, Mask
+from ..compiler.plan import Codes, Column, Concepts, Events, Outcome, Plan, Table, Value
+from .dataset import Dataset, Family, Floats, Mask, Texts
 from .notices import Notice
 
 if TYPE_CHECKING:
@@ -54,6 +54,14 @@ class Extracted:
     descendants: dict[Concepts, Codes] = field(default_factory=dict)
     sample: int | None = None  # of a trial
     ledger: Ledger = field(default_factory=Ledger)
+    read_back: Callable[[Value], Floats | Texts | Family] | None = None  # a feature, from the data set's file
+
+    def holding(self, node: Value | Outcome) -> Dataset:
+        """The data set with that column, which is in memory only as long as the result."""
+        if not isinstance(node, Value) or node in self.dataset.values:
+            return self.dataset
+        assert self.read_back
+        return replace(self.dataset, values={node: self.read_back(node)})
 
 
 @dataclass(frozen=True)

@@ -92,7 +92,7 @@ class Parts:
         return [name] if isinstance(node, FlagOutcome) else [f"{name}_time", f"{name}_event"]
 
     def _column(self, name: str) -> pl.Series:
-        return pl.concat([_read(self.folder / MAIN / part, [name]).to_series() for part in self._parts])
+        return _read([self.folder / MAIN / part for part in self._parts], [name]).to_series()
 
     def _family(self, node: Value, part: str) -> Family:
         name, shape, main = self._name_of[node.digest], self.shapes[node], self.folder / MAIN / part
@@ -111,7 +111,7 @@ class Parts:
         return Runs(shape.members, shape.absent, len(rows), member, row, row + 1, values).family()
 
 
-def _read(path: Path, columns: list[str] | None) -> pl.DataFrame:
+def _read(path: Path | list[Path], columns: list[str] | None) -> pl.DataFrame:
     return pl.read_parquet(path, columns=columns, glob=False, hive_partitioning=False)
 
 

@@ -1,7 +1,8 @@
-"""Extraction on one machine: read the tables, sweep the shards on threads, and gather what later steps need."""
+"""Extraction: read the tables, sweep the shards, and gather what later steps need."""
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, pairwise
@@ -30,7 +31,7 @@ from ...compiler.plan import (
     rewritten,
 )
 from ..context import Context, Done
-from ..dataset import Dataset, Family, Flags, Floats, Integers, Mask, Texts, Times
+from ..dataset import Dataset, Floats, Integers, Mask, Texts, Times
 from ..results import Extracted, Ledger, Shape
 from ..sources.interface import Root
 from .census import depends_on_rows, is_of_codes, keys_of_codes, keys_seen, members_of, without_rows
@@ -38,19 +39,21 @@ from .codes import Descendants
 from .concepts import Ancestry, read_descendants
 from .families import Census, Families
 from .findings import Finding, Findings, reported
+from .gathering import Gathering
 from .indexes import UpTo, indexed, require_few_rows, row_counts
 from .members import Key, Lineage, Members
 from .needs import Needs, needs_of, read_by
 from .output import remove_parts, write_part
-from .patients import Patients, SomePatients, by_patient, chosen_patients, find_patients, read_table
+from .patients import Patients, SomePatients, by_patient, chosen_patients, find_patients, read_table, require_shared_ids
 from .queries import query_of
 from .rows import Rows
-from .runs import MOST_COLUMNS, Runs, joined_families
-from .scan import Blocks, Scanned, scan
+from .runs import MOST_COLUMNS, Runs
+from .scan import Blocks, Scanned, Scanner
 from .shard import Request, Shard, Swept, eligible, patients_of, sweep
-from .timeline import ShardEvents
+from .spilling import LocalStore
+from .store import Pass, Span, Store, Work
 from .times import not_later
-from .vectors import Vector, joined, take
+from .vectors import Vector, take
 
 SHARD_EVENTS = 1 << 19
 _EVENTS_PER_PATIENT = 4  # what a patient's row costs, when shards are balanced
@@ -63,39 +66,36 @@ class _Tables:
     events: dict[Events, Scanned]
     findings: Findings
     descendants: Descendants
+    store: Store
 
     def texts(self) -> dict[tuple[Table | Events, Column], tuple[str, ...]]:
         of_patients = {(c.table, c.column): v.levels for c, v in self.columns.items() if isinstance(v, Texts)}
         of_events = {(t, c): v.levels for t, read in self.events.items() for c, v in read.texts.items()}
         return dict(chain(of_patients.items(), of_events.items()))
 
-    def shards(self, shard_events: int, extra: Floats | None = None) -> list[tuple[int, int]]:
+    def shards(self, shard_events: int, extra: Floats | None = None) -> list[Span]:
         """Runs of blocks that cost about as much as that many events. `extra` is a further cost of each patient."""
         edges = Blocks(len(self.patients)).edges
         before = edges * _EVENTS_PER_PATIENT
         if extra is not None:
             before += np.append(0, np.cumsum(extra))[edges].astype(np.int64)
         for scanned in self.events.values():
-            before += sum(batch.offsets for batch in scanned.batches)
+            before += scanned.offsets
         starts = np.flatnonzero(np.diff(before[:-1] // shard_events, prepend=-1))
-        return list(pairwise([*starts.tolist(), len(before) - 1]))
+        spans = []
+        for number, blocks in enumerate(pairwise([*starts.tolist(), len(before) - 1])):
+            own = slice(*edges[list(blocks)].tolist())
+            columns = {column: take(vector, own) for column, vector in self.columns.items()}
+            spans.append(Span(number, *blocks, own.start, self.patients.ids[own], columns))
+        return spans
 
-    def survey(
-        self, context: Context, step: str, needs: Needs, shards: list[tuple[int, int]], work: Callable[[Rows], Done]
-    ) -> Iterator[Done]:
+    def map(self, step: str, shards: list[Span], work: Work[Done], folder: Path | None = None) -> Iterator[Done]:
+        return self.store.map(Pass(step, self.events, self.descendants), shards, work, folder)
+
+    def survey(self, step: str, needs: Needs, shards: list[Span], work: Callable[[Rows], Done]) -> Iterator[Done]:
         """A pass over the patients of each shard, with only the events that it needs."""
         tables = replace(self, events={table: self.events[table] for table in needs.events})
-        return context.map(step, lambda blocks: work(patients_of(tables.shard(*blocks)[1])), shards)
-
-    def shard(self, first_block: int, stop_block: int) -> tuple[int, Shard]:
-        """With the position of its first patient."""
-        first, stop = Blocks(len(self.patients)).edges[[first_block, stop_block]].tolist()
-        events = {}
-        for table, scanned in self.events.items():
-            patient, columns = scanned.between(first_block, stop_block)
-            events[table] = ShardEvents(patient - first, columns, scanned.selections)
-        columns = {column: take(vector, slice(first, stop)) for column, vector in self.columns.items()}
-        return first, Shard(stop - first, columns, events, self.descendants)
+        return tables.map(step, shards, lambda _span, shard, _folder: work(patients_of(shard)))
 
 
 def request_of(plan: Plan, wanted: Iterable[Value]) -> Request:
@@ -109,37 +109,39 @@ def extract(
 ) -> Extracted:
     """Applies the cohort and writes `dataset.parquet` in the folder. Only `wanted` and the outcomes stay in memory."""
     plan, kept = context.plan, in_hash_order(wanted)
-    request, shapes = request_of(plan, kept), dict[Value, Shape]()
-    tables = _read(context, root, request)
-    rows = _row_counts(context, tables, shard_events)
-    census = _census(context, root, request, tables, tables.shards(shard_events, rows * _row_cost(request, {})))
-    shards = tables.shards(shard_events, rows * _row_cost(request, census.members))
-    if folder:
-        remove_parts(folder)
-
-    def work(task: tuple[int, tuple[int, int]]) -> Swept:
-        number, blocks = task
-        first, shard = tables.shard(*blocks)
-        swept = sweep(request, shard, census)
-        if folder and len(swept.patient):
-            write_part(folder, number, plan, tables.patients.ids.slice(first, shard.patients), swept)
-        shapes.update({v: Shape(own.names, own.absent) for v, own in swept.values.items() if isinstance(own, Runs)})
-        values = {value: own.family() if isinstance(own := swept.values[value], Runs) else own for value in kept}
-        return replace(swept, patient=swept.patient + first, values=values)
-
-    parts = list(context.map("Extracting", work, list(enumerate(shards))))
-    attrition = _attrition(request, np.sum([part.attrition for part in parts], axis=0))
-    dataset = _gathered(parts, tables.patients)
+    request = request_of(plan, kept)
+    with _read(context, root, request) as tables:
+        rows = _row_counts(context, tables, shard_events)
+        census = _census(context, root, request, tables, tables.shards(shard_events, rows * _row_cost(request, {})))
+        shards = tables.shards(shard_events, rows * _row_cost(request, census.members))
+        if folder:
+            remove_parts(folder)
+        gathering, shapes = Gathering(len(shards)), dict[Value, Shape]()
+        for part, own in tables.map("Extracting", shards, partial(_extracted, plan, request, census, kept), folder):
+            gathering.add(part)
+            shapes = shapes or own
+    attrition = _attrition(request, np.sum(gathering.attrition, axis=0))
+    dataset = gathering.dataset(tables.patients.ids)
     _require_sound_times(plan, dataset)
-    for part in parts:
-        for table, found in part.findings.items():
-            tables.findings[table].update(found)
-    ledger = Ledger(tables.findings, sum((part.undefined for part in parts), Counter[Value]()), shapes)
+    for table, found in gathering.findings.items():
+        tables.findings[table].update(found)
+    ledger = Ledger(tables.findings, gathering.undefined, shapes)
     quality, notices = reported(plan, ledger)
     inputs, texts = dict(root.inputs), tables.texts()
     return Extracted(
         dataset, attrition, quality, inputs, root.synthetic, notices, texts, tables.descendants, context.sample, ledger
     )
+
+
+def _extracted(
+    plan: Plan, request: Request, census: Census, kept: Sequence[Value], span: Span, shard: Shard, folder: Path | None
+) -> tuple[Swept, dict[Value, Shape]]:
+    swept = sweep(request, shard, census)
+    if folder and len(swept.patient):
+        write_part(folder, span.number, plan, span.ids, swept)
+    shapes = {v: Shape(own.names, own.absent) for v, own in swept.values.items() if isinstance(own, Runs)}
+    values = {value: own.family() if isinstance(own := swept.values[value], Runs) else own for value in kept}
+    return replace(swept, patient=swept.patient + span.first, values=values), shapes
 
 
 def revisit(
@@ -163,15 +165,10 @@ def revisit(
     moved = {v: rewritten(v, lambda node: Index(type=kind) if node == cohort.index else node) for v in values}
     request = Request(cohort.replace(index=index, rules=(), death=None), in_hash_order(moved.values()), ())
     context = replace(context, plan=context.plan.replace(cohort=request.cohort))
-    tables, places = _read(context, root, request), np.flatnonzero(chosen)
-    ids = tables.patients.ids.cast(pl.String)
-    row = ids.replace_strict(dataset.ids.gather(places), places, default=-1, return_dtype=pl.Int64).to_numpy()
-    counts, last = _row_counts(context, tables, SHARD_EVENTS), dataset.index[row]
-    census = _census(context, root, request, tables, tables.shards(SHARD_EVENTS, counts * _row_cost(request, {})))
-    cost = _row_cost(request, {moved[value]: census.members[moved[value]] for value in spelt if value.families})
+    places = np.flatnonzero(chosen)
 
-    def visit(blocks: tuple[int, int]) -> list[Done]:
-        first, shard = tables.shard(*blocks)
+    def visit(span: Span, shard: Shard, _folder: Path | None) -> list[Done]:
+        first = span.first
         if not len(wanted := np.flatnonzero(row[first : first + shard.patients] >= 0)):
             return []
         rows = indexed(index, patients_of(shard).at(wanted))
@@ -182,19 +179,27 @@ def revisit(
         found = {value: families.runs(own) if own.families else rows.vector(own) for value, own in moved.items()}
         return [work(row[rows.patient + first], rows.numbers(index), found)]
 
-    shards = tables.shards(SHARD_EVENTS, counts * (row >= 0) * cost)
-    return list(chain.from_iterable(context.map("Scoring earlier times", visit, shards)))
+    with _read(context, root, request) as tables:
+        ids = tables.patients.ids.cast(pl.String)
+        row = ids.replace_strict(dataset.ids.gather(places), places, default=-1, return_dtype=pl.Int64).to_numpy()
+        counts, last = _row_counts(context, tables, SHARD_EVENTS), dataset.index[row]
+        census = _census(context, root, request, tables, tables.shards(SHARD_EVENTS, counts * _row_cost(request, {})))
+        cost = _row_cost(request, {moved[value]: census.members[moved[value]] for value in spelt if value.families})
+        shards = tables.shards(SHARD_EVENTS, counts * (row >= 0) * cost)
+        return list(chain.from_iterable(tables.map("Scoring earlier times", shards, visit)))
 
 
 def read_patient(context: Context, root: Root, request: Request, id_: str) -> tuple[Rows, Census]:
     """One patient, with no index yet, and the members of their families whether or not the rules keep them."""
-    tables = _read(context, root, request, id_)
-    _row_counts(context, tables, SHARD_EVENTS)  # refuses an index with no end
-    shards, unruled = tables.shards(SHARD_EVENTS), replace(request, cohort=request.cohort.replace(rules=()))
-    return patients_of(tables.shard(*shards[0])[1]), _census(context, root, unruled, tables, shards)
+    with _read(context, root, request, id_) as tables:
+        _row_counts(context, tables, SHARD_EVENTS)  # refuses an index with no end
+        shards, unruled = tables.shards(SHARD_EVENTS), replace(request, cohort=request.cohort.replace(rules=()))
+        (rows,) = tables.survey("Finding the patient", request.needs, shards, lambda rows: rows)
+        return rows, _census(context, root, unruled, tables, shards)
 
 
-def _read(context: Context, root: Root, request: Request, id_: str | None = None) -> _Tables:
+@contextmanager
+def _read(context: Context, root: Root, request: Request, id_: str | None = None) -> Iterator[_Tables]:
     cohort, needs = request.cohort, request.needs
     listed = in_hash_order([*needs.tables, *(part for part in cohort.population if isinstance(part, Table))])
     read = {table: read_table(context, root, table, needs.tables.get(table, set())) for table in listed}
@@ -208,12 +213,14 @@ def _read(context: Context, root: Root, request: Request, id_: str | None = None
     if (chosen := chosen_patients(context, patients, id_)) is not None:
         patients, columns = SomePatients(patients, chosen), {c: take(vector, chosen) for c, vector in columns.items()}
     descendants = read_descendants(context, root, needs.concepts)
-    events = {
-        table: scan(context, root, table, needs.events[table], patients, descendants)
-        for table in in_hash_order(needs.events)
-    }
-    findings.update((table, scanned.findings) for table, scanned in events.items())
-    return _Tables(patients, columns, events, findings, descendants)
+    with closing(LocalStore(context)) as store:
+        events: dict[Events, Scanned] = {}
+        for table in in_hash_order(needs.events):
+            events[table] = store.fill(root, Scanner(table, needs.events[table], patients, descendants))
+            found = findings[table] = events[table].findings
+            known = found[Finding.READ] - found[Finding.UNKNOWN_PATIENT]
+            require_shared_ids(root.describe(table.source), table.id, found[Finding.READ], known)
+        yield _Tables(patients, columns, events, findings, descendants, store)
 
 
 def _row_counts(context: Context, tables: _Tables, shard_events: int) -> Floats:
@@ -222,7 +229,7 @@ def _row_counts(context: Context, tables: _Tables, shard_events: int) -> Floats:
     if not isinstance(index, Each | Every | UpTo):
         return np.ones(len(tables.patients))
     shards, count = tables.shards(shard_events), partial(row_counts, index)
-    counts = np.concatenate(list(tables.survey(context, "Counting rows", needs_of([index]), shards, count)))
+    counts = np.concatenate(list(tables.survey("Counting rows", needs_of([index]), shards, count)))
     require_few_rows(counts)
     return counts
 
@@ -234,7 +241,7 @@ def _row_cost(request: Request, members: dict[Value, Members]) -> float:
     return 1 + len(request.values) / 10 + cells / 30
 
 
-def _census(context: Context, root: Root, request: Request, tables: _Tables, shards: list[tuple[int, int]]) -> Census:
+def _census(context: Context, root: Root, request: Request, tables: _Tables, shards: list[Span]) -> Census:
     lineage = _lineage(context, root, request, tables)
     keys: dict[Reduce, set[Key]] = {family: set() for family in request.families}
     of_events: dict[Reduce, Reduce] = {}
@@ -258,7 +265,7 @@ def _census(context: Context, root: Root, request: Request, tables: _Tables, sha
     if of_events or of_rows:
         values = (*of_events.values(), *of_rows)
         needs = Request(request.cohort, values, ()).needs if of_rows else needs_of(values)
-        for family, found in chain.from_iterable(tables.survey(context, "Finding members", needs, shards, find)):
+        for family, found in chain.from_iterable(tables.survey("Finding members", needs, shards, find)):
             keys[family] |= found
     return Census(members_of(request.values, keys), lineage)
 
@@ -281,35 +288,6 @@ def _attrition(request: Request, counts: Integers) -> pl.DataFrame:
             else "",
         )
     return pl.DataFrame({"rule": request.steps, "patients": patients, "rows": rows, "undecided": undecided})
-
-
-def _gathered(parts: Sequence[Swept], patients: Patients) -> Dataset:
-    patient = np.concatenate([part.patient for part in parts])
-    is_new = np.diff(patient, prepend=-1) > 0
-    return Dataset(
-        ids=patients.ids.gather(patient[is_new]).cast(pl.String).alias("id"),
-        patient=np.cumsum(is_new, dtype=np.int32) - 1,
-        index=_end_to_end([part.index for part in parts]),
-        values={value: _joined_value([part.values[value] for part in parts]) for value in parts[0].values},
-        outcomes={outcome: _joined_outcome(outcome, parts) for outcome in parts[0].outcomes},
-    )
-
-
-def _joined_value(parts: Sequence[Vector | Runs | Family]) -> Vector | Family:
-    if families := [part for part in parts if isinstance(part, Family)]:
-        return joined_families(families)
-    return joined([part for part in parts if not isinstance(part, Runs | Family)])
-
-
-def _joined_outcome(outcome: Outcome, parts: Sequence[Swept]) -> Flags | Times:
-    first = parts[0].outcomes[outcome]
-    arrays = [name for name, field in vars(first).items() if isinstance(field, np.ndarray)]
-    return replace(first, **{n: np.concatenate([getattr(part.outcomes[outcome], n) for part in parts]) for n in arrays})
-
-
-def _end_to_end(parts: Sequence[Floats | None]) -> Floats | None:
-    arrays = [part for part in parts if part is not None]
-    return np.concatenate(arrays) if arrays else None
 
 
 def _require_sound_times(plan: Plan, dataset: Dataset) -> None:

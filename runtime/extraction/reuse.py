@@ -17,6 +17,7 @@ from ...compiler.plan import (
     Constant,
     Factor,
     PatientColumn,
+    Plan,
     Shorthand,
     Type,
     Value,
@@ -47,7 +48,7 @@ def extract_or_reuse(
 ) -> tuple[Extracted, Callable[[], None]]:
     """As `extract`, on a root that nothing has read yet. The function keeps the step, and may run on any thread."""
     if context.steps is None or not isinstance(root, Provable):
-        return extract(context, root, wanted, folder), lambda: None
+        return _readable(context, extract(context, root, wanted, folder), folder), lambda: None
     step = _Step(context, context.steps, root, in_hash_order(wanted), folder)
     if found := context.steps.find(step.purpose, step.load):
         extracted, about = found
@@ -58,6 +59,16 @@ def extract_or_reuse(
         extracted = extract(context, root, [*step.wanted, *step.spare], folder)
         proof = root.proof(extracted.inputs)
     return step.as_wanted(extracted), partial(step.keep, extracted, proof)
+
+
+def not_in_file(plan: Plan, values: Iterable[Value]) -> list[Value]:
+    """The others can be left to `Extracted.holding`."""
+    features = {named.node for named in plan.features}
+    return [value for value in values if not (value in features and is_exact(value))]
+
+
+def _readable(context: Context, extracted: Extracted, folder: Path) -> Extracted:
+    return replace(extracted, read_back=Parts(context, folder, names_in(context.plan), extracted.ledger.shapes).value)
 
 
 class _NotHeldError(Exception):
@@ -129,7 +140,8 @@ class _Step:
         if self.context.plan.models or self.context.plan.analyses:
             for column in values.values():
                 _with_one_nan(column)
-        return replace(extracted, dataset=replace(extracted.dataset, values=values))
+        narrowed = replace(extracted, dataset=replace(extracted.dataset, values=values))
+        return _readable(self.context, narrowed, self.folder)
 
     def keep(self, extracted: Extracted, proof: object) -> None:
         self.steps.forget(self.purpose)  # one with other names would hold the data set a second time

@@ -1,6 +1,7 @@
 """Table 1: the cohort's features and outcomes, overall and by group."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -8,7 +9,7 @@ import polars as pl
 from ....compiler.plan import Named, Outcome, Plan, Type, Value
 from ...context import Context
 from ...dataset import Dataset, Times
-from ...results import Results
+from ...results import Extracted, Results
 from .. import wording
 from ..blocks import Grid, Row, Section
 from ..disclosure import Policy, Table
@@ -42,7 +43,7 @@ def tables(context: Context, results: Results) -> dict[str, Table]:
     groups = [group_of(dataset, OVERALL, slice(None)), *_groups(results)]
     sizes = {group.name: _size(dataset, group) for group in groups}
     subjects = [*plan.report.table_one, *plan.outcomes]
-    described = context.map("Describing the cohort", lambda named: _describe(dataset, named, groups), subjects)
+    described = context.map("Describing the cohort", partial(_describe, results.extracted, groups), subjects)
     cells = [*sizes.values(), *(cell for found in described for cell in found)]
     written = {group.name: group.written for group in groups}
     cells = [c | {"group_patients": sizes[c["group"]]["patients"], "group_written": written[c["group"]]} for c in cells]
@@ -87,7 +88,7 @@ def _size(dataset: Dataset, group: Group) -> dict:
 def _groups(results: Results) -> list[Group]:
     dataset, plan = results.extracted.dataset, results.plan
     if by := plan.report.table_one_by:
-        found = categories_of(dataset, by.node, MOST_GROUPS)
+        found = categories_of(results.extracted.holding(by.node), by.node, MOST_GROUPS)
         levels = [(name, found.codes == code) for code, name in [*enumerate(found.names), (-1, MISSING)]]
         safe = found.written | {MISSING}
         return [group_of(dataset, f"{by.title}: {name}", rows, name in safe) for name, rows in levels if rows.any()]
@@ -103,8 +104,8 @@ def _groups(results: Results) -> list[Group]:
     return [group_of(dataset, name, rows) for name, rows in ({DEVELOPMENT: development} | held_out).items()]
 
 
-def _describe(dataset: Dataset, named: Named[Value] | Named[Outcome], groups: list[Group]) -> Cells:
-    node, cells = named.node, []
+def _describe(extracted: Extracted, groups: list[Group], named: Named[Value] | Named[Outcome]) -> Cells:
+    dataset, node, cells = extracted.holding(named.node), named.node, []
 
     def add(label: str, kind: str, found: Iterable[Cells]) -> None:
         for group, ours in zip(groups, found, strict=True):

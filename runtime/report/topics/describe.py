@@ -26,17 +26,20 @@ class Categories:
 class Group:
     name: str
     rows: Mask | slice
-    patient: Integers | None  # of each of its rows, in order; None where no patient has two
+    firsts: Integers | None  # where each patient's begin among its rows; None where no patient has two
     written: bool = True
 
     def patients_among(self, chosen: Mask) -> int:
-        if self.patient is None:
-            return int(np.count_nonzero(chosen))
-        return int(np.count_nonzero(np.diff(self.patient[chosen], prepend=-1)))
+        return int(np.count_nonzero(chosen if self.firsts is None else np.logical_or.reduceat(chosen, self.firsts)))
 
 
 def group_of(dataset: Dataset, name: str, rows: Mask | slice, written: bool = True) -> Group:
-    return Group(name, rows, dataset.patient[rows] if len(dataset) > len(dataset.ids) else None, written)
+    if len(dataset) == len(dataset.ids):
+        return Group(name, rows, None, written)
+    patient = dataset.patient[rows]
+    is_first = np.ones(len(patient), np.bool_)
+    is_first[1:] = patient[1:] != patient[:-1]
+    return Group(name, rows, np.flatnonzero(is_first), written)
 
 
 def categories_of(dataset: Dataset, node: Value | Outcome, most: int = MOST_LEVELS) -> Categories:
