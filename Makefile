@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test studies spark lint reference samples
+.PHONY: demo test studies spark benchmarks lint reference samples
 
 demo: .venv/installed
 	$(BIN)/prespec run specs/quickstart.study --out out/quickstart
@@ -14,6 +14,9 @@ studies: .venv/installed
 
 spark: .venv/installed
 	$(BIN)/pytest -q -m spark
+
+benchmarks: .venv/installed
+	@$(BIN)/python -m benchmarks $(ARGS)
 
 lint: .venv/installed
 	$(BIN)/ruff check .
