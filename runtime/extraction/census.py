@@ -48,12 +48,9 @@ def keys_of_codes(
     """From the distinct codes, with no pass over the shards."""
     column = query.tables[0].code
     assert column
-    texts = scanned.texts[column]
-    codes = DistinctCodes(texts.levels, descendants)
-    used, present = np.zeros(len(texts.codes), np.bool_), np.zeros(codes.size, np.bool_)
-    for batch in scanned.batches:
-        used[batch.columns[column]] = True
-    present[texts.codes[used] + 1] = True
+    levels = scanned.texts[column].levels
+    codes = DistinctCodes(levels, descendants)
+    present = np.array([code in scanned.kept_codes for code in (None, *levels)])
     return membership(family.by, codes, np.flatnonzero(present & codes.all_true(on_code(query.events))), lineage).keys
 
 

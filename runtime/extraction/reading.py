@@ -1,7 +1,6 @@
 """From a source's Arrow arrays to plain ones."""
 
 from collections.abc import Callable, Iterator, Sequence
-from itertools import islice
 from threading import Lock
 from typing import TypeVar
 
@@ -18,8 +17,6 @@ from ..sources.interface import Root
 Done = TypeVar("Done")
 Arrays = dict[Column, pa.Array]
 
-_PIECES_AT_ONCE = 64  # a piece may already hold its bytes
-
 
 def read_pieces(
     context: Context,
@@ -29,9 +26,8 @@ def read_pieces(
     id_column: Column | None,
     work: Callable[[Arrays], Done],
 ) -> Iterator[Done]:
-    pieces = iter(root.pieces(source, columns, id_column))
-    while batch := list(islice(pieces, _PIECES_AT_ONCE)):
-        yield from context.map(f"Reading {source.name}", lambda piece: work(piece()), batch)
+    pieces = root.pieces(source, columns, id_column)
+    return context.map(f"Reading {source.name}", lambda piece: work(piece()), pieces)
 
 
 def floats_of(array: pa.Array, kind: Type, rows: Integers | None = None) -> Floats:

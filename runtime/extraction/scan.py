@@ -1,24 +1,25 @@
 """One pass over a table of events, which keeps what the plan needs, grouped by blocks of patients."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
+from threading import Lock
+from typing import Protocol
 
 import numpy as np
 
 from ...compiler.plan import Column, Events, Type, in_hash_order
-from ..context import Context
 from ..dataset import Integers, Mask, Texts
-from ..sources.interface import Root
 from .codes import Descendants
 from .findings import Finding
 from .kernels import UNDATED, UNKNOWN, route
 from .needs import Conditions, EventNeeds
-from .patients import Patients, require_shared_ids
-from .reading import Arrays, Vocabulary, entries_of, floats_of, read_pieces
+from .patients import Patients
+from .reading import Arrays, Vocabulary, entries_of, floats_of
 from .scope import DistinctCodes
-from .vectors import Levels, Vector, take, texts_of
+from .vectors import Levels, texts_of
 
-_BLOCK_BITS = 10
+_BLOCK_BITS = 10  # there are about this many bits of blocks, until a block has as many of patients
 
 
 @dataclass(frozen=True)
@@ -29,11 +30,23 @@ class Blocks:
 
     @property
     def shift(self) -> int:
-        return max(0, self.patients.bit_length() - _BLOCK_BITS)
+        return min(max(0, self.patients.bit_length() - _BLOCK_BITS), _BLOCK_BITS)
 
     @property
     def edges(self) -> Integers:
         return np.append(np.arange(0, self.patients, 1 << self.shift), self.patients)
+
+    def grouped(self, patient: Integers, sieve: tuple[Integers, Mask] | None = None) -> tuple[Integers, Integers]:
+        """Each block's offset, and the rows of known patients by block. A sieve is codes, and which are needed."""
+        codes, needed = sieve or (np.zeros(len(patient), np.int32), np.ones(1, np.bool_))
+        codes.flags.writeable = False  # as Arrow's are, so that one compiled kernel serves both
+        offsets = np.zeros(len(self.edges), np.int64)
+        return offsets, route(patient, codes, needed, self.shift, offsets)
+
+    def merged(self, batches: Sequence["Batch"]) -> "Batch":
+        columns = list(zip(*(batch.arrays for batch in batches), strict=True))
+        offsets, rows = self.grouped(np.concatenate(columns[0]))
+        return Batch(offsets, [np.concatenate(parts).take(rows) for parts in columns])
 
 
 @dataclass(frozen=True)
@@ -45,46 +58,53 @@ class Selections:
     members: Integers
 
 
+class Held(Protocol):
+    def between(self, first_block: int, stop_block: int) -> list[np.ndarray]:
+        """The blocks' part of each of a `Batch`'s arrays."""
+        ...
+
+
 @dataclass(frozen=True)
 class Batch:
-    """What is kept of one piece. Text is a vocabulary's numbers."""
+    """Some kept events, by block."""
 
     offsets: Integers  # per block
-    patient: Integers
-    columns: dict[Column, np.ndarray]
-    findings: dict[Finding, int]
+    arrays: list[np.ndarray]  # the patient, then each column. Text is a vocabulary's numbers
+
+    @property
+    def bytes(self) -> int:
+        return sum(array.nbytes for array in (self.offsets, *self.arrays))
+
+    def between(self, first_block: int, stop_block: int) -> list[np.ndarray]:
+        rows = slice(self.offsets[first_block], self.offsets[stop_block])
+        return [array[rows] for array in self.arrays]
+
+
+@dataclass(frozen=True)
+class Tally:
+    """What a scanner has met. It tells of no single event."""
+
+    offsets: Integers  # how many events were kept before each block
+    findings: Counter[Finding]
+    words: dict[Column, list[str | None]]  # what each vocabulary's numbers mean
+    kept_codes: set[str | None]
 
 
 @dataclass(frozen=True)
 class Scanned:
-    batches: list[Batch]
-    texts: dict[Column, Texts]  # what each vocabulary's numbers mean
-    selections: Selections
+    """All that is known of a table without its events."""
+
+    columns: tuple[Column, ...]
+    offsets: Integers
     findings: Counter[Finding]
+    texts: dict[Column, Texts]  # what each vocabulary's numbers mean
+    kept_codes: set[str | None]
+    selections: Selections
 
-    def between(self, first_block: int, stop_block: int) -> tuple[Integers, dict[Column, Vector]]:
-        """The patient and columns of the blocks' events, in no order."""
-        parts = [(batch, slice(batch.offsets[first_block], batch.offsets[stop_block])) for batch in self.batches]
-        columns: dict[Column, Vector] = {}
-        for column in self.batches[0].columns:
-            stored = np.concatenate([batch.columns[column][rows] for batch, rows in parts])
-            columns[column] = take(self.texts[column], stored) if column in self.texts else stored
-        return np.concatenate([batch.patient[rows] for batch, rows in parts]), columns
-
-
-def scan(
-    context: Context, root: Root, table: Events, needs: EventNeeds, patients: Patients, descendants: Descendants
-) -> Scanned:
-    scanner = _Scanner(table, needs, patients, descendants)
-    batches = list(read_pieces(context, root, table.source, scanner.columns, table.id, scanner.keep))
-    findings: Counter[Finding] = Counter({Finding.READ: 0})
-    for batch in batches:
-        findings.update(batch.findings)
-    rows = findings[Finding.READ]
-    require_shared_ids(root.describe(table.source), table.id, rows, rows - findings[Finding.UNKNOWN_PATIENT])
-    texts = {c: texts_of(np.arange(len(v.words)), v.words) for c, v in scanner.vocabularies.items()}
-    selections = _selections(needs, texts[table.code].levels if table.code in texts else (), descendants)
-    return Scanned(batches or [scanner.nothing()], texts, selections, findings)
+    @property
+    def no_events(self) -> list[np.ndarray]:
+        kinds = (np.int32 if column in self.texts else np.float64 for column in self.columns)
+        return [np.empty(0, kind) for kind in (np.int32, *kinds)]
 
 
 def _selections(needs: EventNeeds, levels: Levels, descendants: Descendants) -> Selections:
@@ -95,7 +115,9 @@ def _selections(needs: EventNeeds, levels: Levels, descendants: Descendants) -> 
     return Selections(sets, offsets, np.nonzero(met.T)[1].copy())
 
 
-class _Scanner:
+class Scanner:
+    """Sifts the pieces of one table, on any number of threads."""
+
     def __init__(self, table: Events, needs: EventNeeds, patients: Patients, descendants: Descendants) -> None:
         self.table, self.needs, self.patients, self.descendants = table, needs, patients, descendants
         self.blocks = Blocks(len(patients))
@@ -107,6 +129,12 @@ class _Scanner:
         if self.sifted_by:
             self.needed = self._wanted(())  # by the vocabulary's numbers
             self.vocabularies[self.sifted_by] = Vocabulary(self._judge)
+        self._lock, self._findings = Lock(), Counter({Finding.READ: 0})
+        self._offsets, self._kept_codes = np.zeros(len(self.blocks.edges), np.int64), np.zeros(0, np.int64)
+
+    def __reduce__(self) -> tuple[type, tuple]:
+        """A copy has met nothing yet."""
+        return Scanner, (self.table, self.needs, self.patients, self.descendants)
 
     def _wanted(self, levels: Levels) -> Mask:
         codes = DistinctCodes(levels, self.descendants)
@@ -119,18 +147,18 @@ class _Scanner:
         patient, findings = self._owners(arrays)
         numbers = {column: vocabulary.numbers(arrays[column]) for column, vocabulary in self.vocabularies.items()}
         entries = {column: entries_of(arrays[column]) for column in numbers}
-        if self.sifted_by:
-            codes, needed = entries[self.sifted_by], self.needed[numbers[self.sifted_by]]
-        else:
-            codes, needed = np.zeros(len(patient), np.int32), np.ones(1, np.bool_)
-            codes.flags.writeable = False  # as Arrow's are, so that one compiled kernel serves both
-        offsets = np.zeros(len(self.blocks.edges), np.int64)
-        rows = route(patient, codes, needed, self.blocks.shift, offsets)
+        sieve = (entries[self.sifted_by], self.needed[numbers[self.sifted_by]]) if self.sifted_by else None
+        offsets, rows = self.blocks.grouped(patient, sieve)
         columns = {
             c: numbers[c].take(entries[c].take(rows)) if c in numbers else floats_of(arrays[c], c.type, rows)
             for c in self.columns
         }
-        return Batch(offsets, patient.take(rows), columns, findings)
+        kept_codes = np.flatnonzero(np.bincount(columns[self.table.code]) if self.table.code in numbers else [])
+        with self._lock:
+            self._offsets += offsets
+            self._findings.update(findings)
+            self._kept_codes = np.flatnonzero(np.bincount(np.append(self._kept_codes, kept_codes)))
+        return Batch(offsets, [patient.take(rows), *columns.values()])
 
     def _owners(self, arrays: Arrays) -> tuple[Integers, dict[Finding, int]]:
         patient = self.patients.find_stored(arrays[self.table.id])
@@ -145,6 +173,14 @@ class _Scanner:
             findings[Finding.NEVER_ENTERED] = int(unentered.sum())
         return patient, findings
 
-    def nothing(self) -> Batch:
-        columns = {c: np.empty(0, np.int32 if c in self.vocabularies else np.float64) for c in self.columns}
-        return Batch(np.zeros(len(self.blocks.edges), np.int64), np.empty(0, np.int32), columns, {})
+    def tally(self) -> Tally:
+        words = {column: vocabulary.words for column, vocabulary in self.vocabularies.items()}
+        codes = words.get(self.table.code, []) if self.table.code else []
+        return Tally(self._offsets, self._findings, words, {codes[number] for number in self._kept_codes.tolist()})
+
+    def scanned(self, tally: Tally) -> Scanned:
+        """From the tally of the whole table."""
+        texts = {column: texts_of(np.arange(len(words)), words) for column, words in tally.words.items()}
+        levels = texts[self.table.code].levels if self.table.code in texts else ()
+        selections = _selections(self.needs, levels, self.descendants)
+        return Scanned(self.columns, tally.offsets, tally.findings, texts, tally.kept_codes, selections)
