@@ -3,15 +3,13 @@
 from collections.abc import Iterator
 
 import numpy as np
-from numba import njit
 
 from ...compiler.plan import Record, spell
 from ..dataset import Floats
 from ..design import Design, Item, Positions, stratum_name
 from ..notices import Notice
+from .incidence import advance
 from .solver import expit, risk_from
-
-_BLOCK = 512  # rows that stay in the cache through all the steps
 
 
 class Odds(Record):
@@ -148,31 +146,16 @@ def _log_hazard(horizon: Horizon) -> float:
 
 def _incidence(own: Stratum, score: Floats, rival: Stratum, rival_score: Floats) -> Floats:
     times = np.union1d(own.steps.times, rival.steps.times)
-    steps, ratios = np.zeros((2, len(times))), np.empty((2, len(score)))
+    steps, state = np.zeros((2, len(times))), np.zeros((4, len(score)))
     for cause, (held, predictor) in enumerate(((own.steps, score), (rival.steps, rival_score))):
         largest = max(held.log_hazards, default=0.0)  # a score of 0 may be far off
         steps[cause, np.searchsorted(times, held.times)] = np.exp(np.array(held.log_hazards) - largest)
-        ratios[cause] = np.exp(np.minimum(predictor + largest, 700))
-    risks, free, passed = np.full((len(own.horizons), len(score)), np.nan), np.ones(len(score)), 0
-    risk = np.zeros(len(score))
+        state[cause] = np.exp(np.minimum(predictor + largest, 700))
+    state[2] = 1
+    risks, passed = np.full((len(own.horizons), len(score)), np.nan), 0
     for place, horizon in sorted(enumerate(own.horizons), key=lambda pair: pair[1].time):
         if horizon.followed:
             span = slice(passed, passed := int(np.searchsorted(times, horizon.time, "right")))
-            _advance(steps[0, span], steps[1, span], ratios[0], ratios[1], free, risk)
-            risks[place] = np.minimum(risk, 1)
+            advance(steps[:, span], state)
+            risks[place] = np.minimum(state[3], 1)
     return risks
-
-
-@njit(cache=True, nogil=True, error_model="numpy")
-def _advance(
-    steps: Floats, rival_steps: Floats, ratios: Floats, rival_ratios: Floats, free: Floats, risk: Floats
-) -> None:
-    """Where a row's two hazards add up to more than 1, they share what is left of it."""
-    for start in range(0, len(free), _BLOCK):
-        for time in range(len(steps)):
-            step, rival_step = steps[time], rival_steps[time]
-            for row in range(np.uint64(start), np.uint64(min(start + _BLOCK, len(free)))):
-                hazard = step * ratios[row]
-                either = hazard + rival_step * rival_ratios[row]
-                risk[row] += free[row] * hazard / max(either, 1.0)
-                free[row] *= max(1.0 - either, 0.0)
