@@ -15,7 +15,8 @@ from ..models.interface import Prediction
 from ..notices import Notice
 from ..results import Analysed
 from .contrast import MOST_FLAGS
-from .inputs import Input, check_computable, factor_over, patients_by, training_rows, with_members
+from ..design import patients_by
+from .inputs import Input, check_computable, factor_over, training_rows, with_members
 from .lowess import lowess
 from .overriding import Explained, Override, referenced
 from .study import Study, models_of, stacked

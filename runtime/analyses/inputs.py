@@ -9,6 +9,7 @@ from ...compiler import refusal
 from ...compiler.plan import Concepts, Constant, Factor, Matches, NamedModel, Plan, Type, Value, walk
 from ...compiler.plan.saved import ARITHMETIC, predictors_of
 from ..dataset import Dataset, Floats, Integers, Mask
+from ..design import patients_by
 from ..design.members import Members
 from ..models import values_needed
 from ..results import HeldOut
@@ -113,11 +114,6 @@ def with_members(held: HeldOut, inputs: list[Input]) -> Iterator[Input]:
         asked = held.subject.written.node.options.get("min_patients"), *(f.min_patients for f in one.value.families)
         for place in np.flatnonzero(patients >= max(least or 1 for least in asked)):
             yield Input(f"{one.name}[{family.members[place]}]", one.value, family.members[place], int(patients[place]))
-
-
-def patients_by(patient: Integers, groups: Integers, size: int) -> Integers:
-    """How many patients the rows of each group belong to."""
-    return np.bincount(np.unique(patient.astype(np.int64) * size + groups) % size, minlength=size)
 
 
 def fewest_patients(patient: Integers, flags: list[Mask]) -> int:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from ...compiler.plan import Call, Model, NamedModel, Type, Value, Variable, in_hash_order, ordered_levels
 from ..dataset import Dataset, Family, Floats, Integers, Mask, Texts
+from .counting import patients_by
 from .matrix import Positions
 from .members import Members, without_events
 
@@ -120,7 +121,6 @@ class Predictors:
 
     def patients_in(self, rows: Positions, groups: Integers, size: int, copies: Floats | None = None) -> Integers:
         """How many patients the rows of each group belong to. One who was drawn twice counts twice."""
-        if not self.one_row_each:
-            _, firsts = np.unique(self.patient[rows].astype(np.int64) * size + groups, return_index=True)
-            groups, copies = groups[firsts], None if copies is None else copies[firsts]
-        return np.bincount(groups, copies, size).astype(np.int64)
+        if self.one_row_each:
+            return np.bincount(groups, copies, size).astype(np.int64)
+        return patients_by(self.patient[rows], groups, size, copies)

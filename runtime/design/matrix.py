@@ -11,6 +11,7 @@ from ..dataset import Floats, Mask
 Positions = NDArray[np.int64]
 
 _CACHED_CELLS = 32_768  # a slab of this many numbers stays in the cache between two passes
+_WORTH_HALVING = 16  # columns, from which it pays that BLAS forms only half of an array times its own transpose
 
 
 def spans(starts: Positions, rows: Positions) -> tuple[Positions, Positions]:
@@ -134,8 +135,12 @@ class Matrix:
         gram = np.zeros((len(self.dense), len(self.dense)))
         step = max(1024, _CACHED_CELLS // max(1, len(self.dense)))
         for start in range(0, len(self), step):
-            slab = self.dense[:, start : start + step]
-            gram += (slab * weights[start : start + step]) @ slab.T
+            slab, own = self.dense[:, start : start + step], weights[start : start + step]
+            if len(slab) < _WORTH_HALVING:
+                gram += (slab * own) @ slab.T
+            else:
+                rooted = slab * np.sqrt(own)
+                gram += rooted @ rooted.T
         return gram
 
 

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-import polars as pl
 
 from ..dataset import Integers, Mask
+from ..design import patients_by
 from .lazy import lazy
 from .sample import Status
 
@@ -56,10 +56,7 @@ class Groups:
         return groups
 
     def _count(self, rows: Mask | slice) -> list[int]:
-        size, patient, group = len(self.firsts), self.patient[rows], self.of_rows[rows]
-        if np.bincount(patient).max(initial=0) > 1:
-            group = pl.Series(patient.astype(np.int64) * size + group).unique().to_numpy() % size
-        return np.bincount(group, minlength=size).tolist()
+        return patients_by(self.patient[rows], self.of_rows[rows], len(self.firsts)).tolist()
 
 
 def _safe_starts(patients: list[int], events: list[int]) -> list[int]:

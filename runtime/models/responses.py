@@ -6,8 +6,8 @@ from typing import ClassVar, Protocol
 import numpy as np
 
 from ...compiler import refusal
-from ..dataset import Flags, Floats, Integers, Times
-from ..design import Design, Positions
+from ..dataset import Flags, Floats, Times
+from ..design import Design, Positions, patients_by
 from .interface import Training
 from .links import Hazards, Horizon, Odds, Steps, Stratum
 from .outcomes import labels
@@ -140,7 +140,7 @@ class CoxResponse:
         steps = Steps()
         if competing:
             kept = times <= max(self._times.horizons, default=-np.inf)
-            patients = _patients_by(np.searchsorted(times, event_times), patient, len(times))
+            patients = patients_by(patient, np.searchsorted(times, event_times), len(times))
             steps = Steps(
                 times=times[kept].tolist(), log_hazards=log_steps[kept].tolist(), patients=patients[kept].tolist()
             )
@@ -149,7 +149,3 @@ class CoxResponse:
 
 def _log_sum(logs: Floats) -> float | None:
     return float(logs.max() + np.log(np.exp(logs - logs.max()).sum())) if len(logs) else None
-
-
-def _patients_by(groups: Positions, patient: Integers, size: int) -> Integers:
-    return np.bincount(np.unique(patient.astype(np.int64) * size + groups) % max(size, 1), minlength=size)
