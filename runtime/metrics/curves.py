@@ -26,7 +26,6 @@ curves with no merging, the second at every threshold, for a report that hides n
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
 from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
@@ -120,14 +119,15 @@ def _decision(at: AtHorizon, stated: tuple[float, ...]) -> Iterator[Point]:
     status, risks = at.status, at.ranking.values
     grid = _round_numbers(0, max((_span(at)[1], *stated)), 50)
     grid = grid[grid < 1]
-    plain = replace(at.sample, errors=False)
+    labels = _bands(grid, risks)
+    condensed, rows = at.sample.condensed(at.horizon, labels)
 
     @cache
     def benefit(threshold: float) -> float:
-        return net_benefit(plain, at.horizon, flagged_at(risks, threshold), threshold).value
+        return net_benefit(condensed, at.horizon, flagged_at(risks[rows], threshold), threshold).value
 
     # Each point flags whole groups, so that two points differ by no small count of patients.
-    bands = Groups.of(status, _bands(grid, risks))
+    bands = Groups.of(status, labels)
     merged = bands.merged()
     for curve, groups, places in (
         ("decision", merged, [0, *merged.firsts[1:]]),
@@ -139,7 +139,7 @@ def _decision(at: AtHorizon, stated: tuple[float, ...]) -> Iterator[Point]:
         for place in places:
             with suppress(NotEstimable):
                 yield Point(curve, grid[place], benefit(grid[place]), None, None, *passed.get(place, (0, 0)))
-    whole = plain.patients(), plain.patients(status.case)
+    whole = at.sample.patients(), at.sample.patients(status.case)
     for threshold in grid:
         yield Point("treat_all", threshold, benefit_of_treating(status.risk.value, threshold), None, None, *whole)
 

@@ -2,15 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from ..dataset import Floats, Mask
 from ..design.matrix import Matrix
-from ..models.solver import Cox, Regression, expit, fit_cox, fit_logistic, risk_from
+from ..models.solver import Cox, Regression, expit, fit_cox, fit_logistic, risk_from, solve
 from ..models.solver.newton import maximise
 from .estimate import Estimate, NotEstimable, Range, ratio, sums, sums_from
+from .pseudo_values import PseudoValues
 from .sample import Status, TimeSample
 
 NEAREST = 1e-15  # a risk of 0 or 1 is moved this far inside, where it has a logit
@@ -114,32 +114,17 @@ def _baseline_influence(sample: TimeSample, happened: Mask, columns: Floats, by:
 
 def _on_pseudo_values(sample: TimeSample, status: Status, columns: Floats) -> Line:
     """Least squares with a cloglog link, on the infinitesimal jackknife's pseudo-values of the risk."""
-    from scipy.optimize import least_squares
-
-    weights = sample.weights
-    risk = status.risk.value
-    influence = sample.through_censoring(status.weights * (status.case - risk), status.slots)
-    pseudo_values, roots = risk + ratio(influence, weights), np.sqrt(weights)
-    design = np.column_stack([np.ones(len(weights)), columns])
-    spread = np.ptp(design[weights > 0], axis=0)
-    aliased = np.append(False, spread[1:] < 1e-9)
-    design = design[:, ~aliased]
-
-    def residuals(coefficients: Floats) -> Floats:
-        return roots * (risk_from(design @ coefficients) - pseudo_values)
-
-    def slopes(coefficients: Floats) -> Floats:
-        predictor = np.minimum(design @ coefficients, 30)
-        return design * (roots * np.exp(predictor - np.exp(predictor)))[:, None]
-
-    start = np.append(np.log(-np.log1p(-risk)), np.zeros(design.shape[1] - 1))
-    options: dict[str, Any] = {"jac": slopes, "x_scale": "jac", "ftol": 1e-14, "xtol": 1e-12, "gtol": 1e-12}
-    found = least_squares(residuals, start, max_nfev=200, **options)
-    information = found.jac.T @ found.jac
-    finite = found.success and np.linalg.cond(information) < 1e13 and found.cost > 1e-9
-    coefficients, influences = np.zeros(len(aliased)), None
-    coefficients[~aliased] = found.x
+    risk, rows = status.risk.value, np.flatnonzero(sample.weights > 0)
+    influence, weights = sample.through_censoring(status.weights * (status.case - risk), status.slots), sample.weights
+    squares = PseudoValues(risk + influence[rows] / weights[rows], status.case[rows], weights[rows])
+    matrix = Matrix.of(np.vstack([np.ones(len(rows)), columns[rows].T]))
+    found = solve(matrix, squares, intercept=True, errors=False)
+    free, predictor = ~found.aliased, found.predictor()
+    information = squares.expected_information(matrix, predictor)[np.ix_(free, free)]
+    finite = found.estimable[free].all() and np.linalg.cond(information) < 1e13 and squares.value(predictor) < -1e-9
+    influences = None
     if finite and status.sample.errors:
-        influences = np.zeros((len(weights), len(aliased)))
-        influences[:, ~aliased] = -(found.jac * found.fun[:, None]) @ np.linalg.inv(information)
-    return Line(coefficients, influences, ~aliased & finite, aliased, risk_from)
+        influences = np.zeros((len(sample), matrix.width))
+        scores = np.array(list(squares.scores(matrix, predictor)))[free]
+        influences[np.ix_(rows, free)] = scores.T @ np.linalg.inv(information)
+    return Line(found.coefficients, influences, free & finite, found.aliased, risk_from)

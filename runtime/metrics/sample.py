@@ -40,6 +40,23 @@ class Sample:
         """The rows at these ascending positions."""
         raise NotImplementedError
 
+    def condensed(self, horizon: float | None, labels: Integers) -> tuple["Sample", Integers]:
+        """One row, with all their weight, for those that share a label and a fate by the horizon; and which rows.
+
+        It gives the same risks, but no errors or counts.
+        """
+        cells = self._fates(horizon) * (labels.max() + 1) + labels
+        if cells.max() > len(self):
+            cells = np.unique(cells, return_inverse=True)[1]
+        kept = np.full(cells.max() + 1, -1)
+        kept[cells] = np.arange(len(self))
+        kept = np.sort(kept[kept >= 0])
+        return replace(self.subset(kept), weights=sums(cells, self.weights)[cells[kept]], errors=False), kept
+
+    def _fates(self, horizon: float | None) -> Integers:
+        """Per row, a small number that stands for all that happened to it by the horizon."""
+        raise NotImplementedError
+
     def resampled(self, copies: Floats) -> "Sample":
         """The same rows in the same order, each repeated as `copies` says for its row of the data set. No errors."""
         raise NotImplementedError
@@ -71,6 +88,9 @@ class FlagSample(Sample):
     @property
     def events(self) -> Integers:
         return np.flatnonzero(self.happened)
+
+    def _fates(self, horizon: float | None) -> Integers:
+        return self.happened.astype(np.int64)
 
     def resampled(self, copies: Floats) -> "FlagSample":
         own = np.zeros(len(copies))
@@ -146,6 +166,11 @@ class TimeSample(Sample):
     @property
     def events(self) -> Integers:
         return self.line.events
+
+    def _fates(self, horizon: float | None) -> Integers:
+        fates = 1 + 3 * self.line.slot + self.line.status
+        fates[self.line.rows_by(horizon) :] = 0
+        return fates
 
     def resampled(self, copies: Floats) -> "TimeSample":
         return TimeSample(self.rows, self.patient, copies[self.rows], False, self.line)

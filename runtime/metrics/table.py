@@ -1,7 +1,7 @@
 """An evaluation's figures as rows of `metrics.csv`."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
+from functools import cache, partial
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -92,8 +92,9 @@ def _at_thresholds(at: AtHorizon, thresholds: tuple[float, ...]) -> Iterator[Fig
     for threshold in dict.fromkeys(thresholds):
         flagged = classification.flagged_at(at.ranking.values, threshold)
         benefit = partial(classification.net_benefit, at.sample, at.horizon, flagged, threshold)
-        yield Figure("net_benefit", at.horizon, benefit, partial(_cells, at, flagged), threshold)
-        yield from _two_by_two(at, flagged, threshold, None)
+        table = list(_two_by_two(at, flagged, threshold, None))
+        yield Figure("net_benefit", at.horizon, benefit, table[0].support, threshold)
+        yield from table
 
 
 def _at_specificities(at: AtHorizon, cut_offs: CutOffs, specificities: tuple[float, ...]) -> Iterator[Figure]:
@@ -112,9 +113,10 @@ def _refuse(reason: NotEstimable) -> Estimate:
 
 
 def _two_by_two(at: AtHorizon, flagged: Mask, threshold: float, wanted: float | None) -> Iterator[Figure]:
+    support = cache(partial(_cells, at, flagged))
     for metric, share in classification.TABLE.items():
         estimate = partial(lambda share: share(at.status, flagged), share)
-        yield Figure(metric, at.horizon, estimate, partial(_cells, at, flagged), threshold, wanted)
+        yield Figure(metric, at.horizon, estimate, support, threshold, wanted)
 
 
 def _at_top(at: AtHorizon, top: int, periods: Integers | None) -> Iterator[Figure]:

@@ -91,3 +91,19 @@ def test_the_exact_decision_curve_follows_treat_all_below_the_lowest_risk():
     points = [(x, y) for x, y in table.filter(curve="exact_decision")["x", "y"].rows() if x < 0.4]
     assert len(points) > 10
     assert [y for _, y in points] == pytest.approx([0.5 - 0.5 * x / (1 - x) for x, _ in points])
+
+
+@pytest.mark.parametrize("kind", ["flag", "time", "competing"])
+def test_condensed_rows_give_each_labels_risk(kind):
+    outcome, risk = invented(kind, 2000, 3)
+    evaluated = evaluation(outcome, risk, weights=1 + np.arange(2000) % 3)
+    sample, horizon = evaluated.sample, evaluated.horizons[0].horizon
+    labels = (risk[sample.rows] * 3).astype(int)
+    condensed, kept = sample.condensed(horizon, labels)
+    assert len(condensed) < 100
+    for label in range(3):
+        whole, few = (
+            sample.subset(np.flatnonzero(labels == label)),
+            condensed.subset(np.flatnonzero(labels[kept] == label)),
+        )
+        assert few.at(horizon).risk.value == pytest.approx(whole.at(horizon).risk.value, rel=1e-12)
