@@ -98,13 +98,13 @@ class Path:
             strong = pulls >= self.alpha * max(2 * lambda_ - lambdas[max(place - 1, 0)], lambda_ / 2) * (1 - 1e-9)
             while True:
                 if search is None or (strong & ~working).any():
-                    working = self._constant | strong | (start != 0) if screened else working
+                    working = _with_room(self._constant | strong | (start != 0), pulls) if screened else working
                     working[np.argmax(np.where(self._varying, pulls, -1))] = True
                     search = self._search(working)
                 with np.errstate(all="ignore"):
                     found = search.maximise(self._net(lambda_, working), start[working], tolerance)
                 start[working] = found.coefficients
-                if screened:
+                if (self._varying & ~working).any():
                     pulls = self._pulls(start)
                 if not (missed := (pulls > self.alpha * lambda_) & ~working).any():
                     break
@@ -119,3 +119,12 @@ class Path:
     def _net(self, lambda_: float, working: Mask) -> Net:
         scales, strength = self.scales[working], lambda_ * self._total
         return Net(strength * self.alpha * scales, strength * (1 - self.alpha) * scales**2)
+
+
+def _with_room(needed: Mask, pulls: Floats) -> Mask:
+    """With as many again of the columns that pull hardest, since each new set has its information formed anew."""
+    count = int(np.count_nonzero(needed))
+    if (spare := min(count, _MANY - count)) > 0:
+        others = np.flatnonzero(~needed & (pulls > 0))
+        needed[others[np.argsort(-pulls[others], kind="stable")[:spare]]] = True
+    return needed
