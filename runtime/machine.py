@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from threadpoolctl import threadpool_limits
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # malloc.h
+_WORTH_COLLECTING = 1 << 20  # kB at the peak; a collection reads every object of every library
 
 
 def usable_cores() -> int:
@@ -26,8 +27,13 @@ def reuse_memory() -> None:
 
 def return_memory() -> None:
     """Between large steps: fits refer to each other in circles, and malloc keeps what `reuse_memory` lets it."""
-    gc.collect()
-    if platform.libc_ver()[0] == "glibc":
+    if platform.libc_ver()[0] != "glibc":
+        gc.collect()
+        return
+    from resource import RUSAGE_SELF, getrusage
+
+    if getrusage(RUSAGE_SELF).ru_maxrss > _WORTH_COLLECTING:
+        gc.collect()
         ctypes.CDLL(None).malloc_trim(0)
 
 

@@ -9,7 +9,7 @@ from ...compiler import refusal
 from ...compiler.plan import TimeOutcome
 from ..dataset import Floats
 from ..design import Design, Positions
-from ..design.inputs import batches, inputs, suits_sparse
+from ..design.inputs import Inputs, batches, inputs, suits_sparse
 from .machines import Lesson, Machine
 
 if TYPE_CHECKING:
@@ -22,6 +22,7 @@ _REAL = (
     *("gamma", "reg_alpha", "reg_lambda", "max_delta_step"),
 )
 _BYTES_A_CELL, _BYTES_AN_ENTRY, _BYTES_A_ROW = 2, 4, 24  # of a prepared matrix, at most
+_MOST_INDEXED = 1 << 26  # cells
 
 
 class Boosted(Machine):
@@ -107,7 +108,7 @@ def _prepared(lesson: Lesson, order: Positions, sparse: bool, parameters: dict[s
         # A censored time is negative. Ranks have a sign even at time 0, and lose nothing in 32 bits.
         labels = (np.unique(lesson.time, return_inverse=True)[1] + 1) * np.where(lesson.events, 1, -1)
     matrix = QuantileDMatrix(
-        inputs(lesson.design, lesson.rows[order], sparse),
+        _quick_to_read(inputs(lesson.design, lesson.rows[order], sparse)),
         labels[order].astype(np.float32),
         weight=lesson.censoring_weights(order),
         max_bin=parameters["max_bin"],
@@ -117,6 +118,18 @@ def _prepared(lesson: Lesson, order: Positions, sparse: bool, parameters: dict[s
         # A matrix sorts its labels at the first use, which two threads must not do at once.
         Booster(parameters | {"max_depth": 1}, [matrix]).update(matrix, 0)
     return matrix
+
+
+def _quick_to_read(x: Inputs) -> Any:
+    """XGBoost bins the same cells up to twice as fast as compressed rows, where their indices can be afforded."""
+    from scipy.sparse import csr_matrix
+
+    if not isinstance(x, np.ndarray) or x.size > _MOST_INDEXED:
+        return x
+    rows, width = x.shape
+    return csr_matrix(
+        (x.ravel(), np.tile(np.arange(width, dtype=np.int32), rows), np.arange(rows + 1) * width), x.shape
+    )
 
 
 def _size(matrix: "DMatrix") -> int:

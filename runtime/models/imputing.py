@@ -125,7 +125,7 @@ class ImputedFit:
     def save(self, folder: Path) -> None:
         write_state(folder, self.state)
         imputer, cells = self.fillers[0].imputer, np.array([filler.cells for filler in self.fillers])
-        np.savez_compressed(folder / _DONORS, table=imputer.table, copies=imputer.copies, cells=cells)
+        np.savez(folder / _DONORS, table=imputer.table, copies=imputer.copies, cells=cells)
         for n, fit in enumerate(self.fits):
             fit.save(folder / f"fit_{n}")
 
