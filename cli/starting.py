@@ -21,7 +21,7 @@ def start_work() -> None:
 
 def _load_kernel(self: Any, sig: Any, target_context: Any) -> Any:
     """numba's own first imports its whole library and scipy.linalg, which only compiling needs, and does for itself."""
-    from numba.core.runtime import rtsys
+    from numba.core.runtime.nrt import rtsys
 
     rtsys.initialize(target_context)
     with self._guard_against_spurious_io_errors():

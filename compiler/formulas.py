@@ -9,6 +9,7 @@ from .faults import UnboundName, each
 from .meanings import Meaning, WrittenTerm, as_written, mismatch, shortened
 from .nodes import amount
 from .plan import Constant, Given, Named, Outcome, Type, Value, Variable
+from .plan.lazy import shared
 
 if TYPE_CHECKING:
     from .scope import Scope
@@ -97,7 +98,7 @@ class _Expansion:
                 continue  # a window, or a fault that is reported where it stands
             varies = isinstance(meaning, Value) and not isinstance(meaning, Constant)
             if varies and not meaning.type.is_time and as_outcome(meaning) != self.outcome:
-                terms.append((Named[Variable](name=definition.name, node=Variable(value=meaning)),))
+                terms.append((Named[Variable](name=definition.name, node=_plain_variable(meaning)),))
         return terms
 
     def _raised(self, terms: Terms, step: syntax.Binary) -> Terms:
@@ -149,4 +150,9 @@ def _variable(meaning: Meaning, expression: syntax.Expression) -> Named[Variable
         duration = meaning.type is Type.DURATION
         hint = f"divide it by a unit: I({name} / 1d)" if duration else f"use a part, as in year({name})"
         raise mismatch("a flag, a number or text as a term", meaning, expression.span, hint)
-    return Named[Variable](name=name, node=Variable(value=meaning))
+    return Named[Variable](name=name, node=_plain_variable(meaning))
+
+
+@shared
+def _plain_variable(value: Value) -> Variable:
+    return Variable(value=value)

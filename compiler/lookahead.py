@@ -26,6 +26,7 @@ from .plan import (
     Value,
     walk,
 )
+from .plan.lazy import remembered
 from .timing import Clock, is_never_missing, offset_of
 
 
@@ -60,7 +61,8 @@ class Knowledge:
         self.clock = clock
         self.given = frozenset(given)
         self.barred = frozenset(barred)
-        self._leaks: dict[Value, Leak | None] = {}
+        assumed = clock and (clock.definition, clock.come), self.given, self.barred  # alike in most variants
+        self._leaks: dict[Value, Leak | None] = remembered((Knowledge, assumed), dict)
         self._once_come: dict[Value, Knowledge] = {}
 
     def granting(self, nodes: Iterable[Node]) -> "Knowledge":

@@ -10,8 +10,8 @@ from ..dsl.diagnostics import Span, StudyError, did_you_mean, refusal
 from . import habits
 from .faults import UnboundName
 from .meanings import Meaning, Series, Tabled, mismatch, node_of
-from .nodes import constant
-from .plan import Filter, Index, Node, Type, Value
+from .nodes import constant, index_of
+from .plan import Filter, Node, Type, Value
 from .program import Definition, Program
 from .timing import Clock
 
@@ -47,7 +47,7 @@ class Names:
             other = self._elsewhen[kind] = Names(self.program, self._work_out)
             other.used, other.used_as_condition, other.spans = self.used, self.used_as_condition, self.spans
             other._elsewhen = self._elsewhen
-            other.assume("index", Index(type=kind))
+            other.assume("index", index_of(kind))
         return self._elsewhen[kind]
 
     def meaning(self, name: str, span: Span) -> Meaning:
@@ -61,7 +61,7 @@ class Names:
                 definition = inner.replaces or definition
             self.used.add(definition)
             meaning = self.defined(definition)
-            return Index(type=self._clock.type) if name == "index" else meaning
+            return index_of(self._clock.type) if name == "index" else meaning
         if tables := self._patient_columns.get(name):
             tables = [table for table in tables if table.name == "patients"] or tables
             if len(tables) > 1:

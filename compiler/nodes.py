@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 from functools import lru_cache
 
-from .plan import Call, Constant, Type, Value, in_hash_order
+from .plan import Call, Constant, Index, Type, Value, in_hash_order
+from .plan.lazy import shared
 
 
 @lru_cache(maxsize=4096, typed=True)
@@ -17,11 +18,17 @@ def nothing(kind: Type) -> Constant:
     return Constant(type=kind, value=None)
 
 
+@shared
+def index_of(kind: Type) -> Index:
+    return Index(type=kind)
+
+
 def amount(value: Value) -> float | None:
     """The number, or the seconds, of a constant."""
     return value.value if isinstance(value, Constant) and isinstance(value.value, float) else None
 
 
+@shared
 def call(function: str, kind: Type, *arguments: Value) -> Value:
     """Only `shift` moves by the calendar: to any other function `1y` is 365.25 days."""
     lengths = (a.replace(months=None) if isinstance(a, Constant) and a.months is not None else a for a in arguments)

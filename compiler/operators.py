@@ -4,6 +4,7 @@ import math
 import operator as python
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from ..dsl.diagnostics import Span, StudyError, refusal
 from ..dsl.literals import seconds_of
@@ -77,6 +78,7 @@ class Operand:
         return self.meaning
 
 
+@lru_cache(maxsize=1024)
 def duration(size: float, unit: str) -> Constant:
     months = int(size) * {"mo": 1, "y": 12}[unit] if unit in ("mo", "y") and size and size.is_integer() else None
     return Constant(type=_DURATION, value=size * UNITS[unit], months=months)

@@ -13,6 +13,7 @@ from ..dsl.recovery import salvage
 from ..dsl.text import FILES, read_text
 from .faults import Faults, each
 from .limits import MOST_USE_DEPTH, Effort
+from .plan.lazy import forget
 
 SETTINGS_BLOCKS = ("study", "report")
 BLOCKS = (
@@ -97,6 +98,8 @@ class Program:
         return set()
 
     def take_in(self, document: Document, using: tuple[Path, ...] = ()) -> None:
+        if not using:
+            forget()
         self.documents.append(document)
         statements = (salvage if self.is_draft else parse)(document).statements
         # A file that cannot be used stops everything: each of its names would be another fault.

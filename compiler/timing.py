@@ -61,12 +61,12 @@ class Clock:
     def __init__(self, index: Value, come: tuple[Value, ...] = ()) -> None:
         self.definition = index
         self.type = index.type
-        self._come = come
+        self.come = come
         self._leads: dict[Value, float] = {}
 
     def after(self, time: Value) -> "Clock":
         """This clock, for the rows at which a time has come."""
-        return Clock(self.definition, (*self._come, time))
+        return Clock(self.definition, (*self.come, time))
 
     def end_of_today(self, stream: Stream) -> float:
         """The lead of a stream's events if they run to the end of the index's day."""
@@ -151,7 +151,7 @@ class Clock:
     def _behind_index(self) -> dict[Value | None, float]:
         """The leads that follow from the index's own definition."""
         leads: dict[Value | None, float] = {}
-        waiting: list[tuple[Value, float]] = [(self.definition, 0), *((t, self._allowed(t.type)) for t in self._come)]
+        waiting: list[tuple[Value, float]] = [(self.definition, 0), *((t, self._allowed(t.type)) for t in self.come)]
         while waiting:
             time, lead = waiting.pop()
             offset = offset_of(time)

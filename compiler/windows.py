@@ -3,13 +3,14 @@
 from collections.abc import Iterable
 
 from ..dsl.diagnostics import Span, refusal
-from .nodes import arguments_of
-from .plan import Bound, Call, Filter, Index, Role, Stream, Value, in_hash_order
+from .nodes import arguments_of, index_of
+from .plan import Bound, Call, Filter, Role, Stream, Value, in_hash_order
+from .plan.lazy import shared
 from .timing import Clock, holds_nothing
 
 
 def filtered(stream: Stream, flags: Iterable[Value], clock: Clock | None, span: Span) -> Filter:
-    earlier = stream if isinstance(stream, Filter) else Filter(stream=stream)
+    earlier = stream if isinstance(stream, Filter) else _unfiltered(stream)
     conditions, starts, ends = list(earlier.conditions), list(earlier.starts), list(earlier.ends)
     for flag in (part for whole in flags for part in arguments_of(whole, "and") or (whole,)):
         start, end = _bound(flag, 1), _bound(flag, 0)
@@ -23,8 +24,13 @@ def filtered(stream: Stream, flags: Iterable[Value], clock: Clock | None, span: 
         conditions=in_hash_order(conditions), starts=in_hash_order(starts), ends=in_hash_order(ends)
     )
     if clock and _is_revised(narrowed) and clock.ends_by_index(narrowed):
-        return narrowed.replace(seen_at=Index(type=clock.type))
+        return narrowed.replace(seen_at=index_of(clock.type))
     return narrowed
+
+
+@shared
+def _unfiltered(stream: Stream) -> Filter:
+    return Filter(stream=stream)
 
 
 def _is_revised(stream: Stream) -> bool:
@@ -34,6 +40,7 @@ def _is_revised(stream: Stream) -> bool:
     )
 
 
+@shared
 def _bound(flag: Value, side: int) -> Bound | None:
     """The bound that a comparison sets, if `time` is on the given side of it (for `==`, on either)."""
     if not (isinstance(flag, Call) and flag.function in ("lt", "le", "eq")):

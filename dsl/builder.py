@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, Literal
 
-from lark import Lark, Transformer, UnexpectedToken
+from lark import Lark, Transformer
 
 from . import literals, syntax
 from .diagnostics import Span
@@ -24,22 +24,47 @@ class Stuck(Exception):
 
 
 def build(tokens: Sequence[Token], start: Start) -> Any:
+    """Steps through lark's table. Its own loop would hash a rule at each step, which doubles the time."""
+    table, first, last = _table(start)
+    states, values = [first], []
+    for position, token in enumerate([*tokens, None]):
+        kind = token.kind if token else "$END"
+        while isinstance(step := table[states[-1]].get(kind), tuple):
+            size, reduce, rule = step
+            if reduce is None:
+                states[-1] = table[states[-2]][rule]
+            else:
+                keep = len(values) - size
+                values[keep:] = [reduce(values[keep:])]
+                states[keep + 1 :] = [table[states[keep]][rule]]
+            if token is None and states[-1] == last:
+                return values[-1]
+        if step is None:
+            raise Stuck(position)
+        states.append(step)
+        values.append(token)
+
+
+@cache
+def _table(start: Start) -> tuple[dict[int, dict[str, Any]], int, int]:
+    """With its first and last states. A symbol leads to a state, or to a rule's size, builder and name."""
     parser = _grammar()
-    types = {terminal.pattern.value: terminal.name for terminal in parser.terminals}
-    feed: Any = parser.parse_interactive(start=start).parser_state.feed_token
-    position = 0
-    try:
-        for token in tokens:
-            token.type = types.get(token.kind, token.kind)
-            feed(token)
-            position += 1
-        return feed(_End, True)
-    except UnexpectedToken:
-        raise Stuck(position) from None
+    kinds = {terminal.name: terminal.pattern.value for terminal in parser.terminals}
+    setup: Any = parser.parse_interactive(start=start).parser_state.parse_conf
 
+    def step(to: Any) -> Any:
+        if isinstance(to, int):
+            return to
+        passes_on = to.options.expand1 and len(to.expansion) == 1 and not to.alias  # as `?sum: product` does
+        return len(to.expansion), None if passes_on else setup.callbacks[to], f"<{to.origin.name}>"
 
-class _End:
-    type = "$END"
+    rules = {str(rule.origin.name): f"<{rule.origin.name}>" for rule in parser.rules}  # apart from keywords
+    symbols = kinds | rules
+    table = {
+        state: {symbols.get(name, str(name)): step(to) for name, (_, to) in steps.items()}
+        for state, steps in setup.states.items()
+    }
+    return table, setup.start_state, setup.end_state
 
 
 @cache

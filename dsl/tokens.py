@@ -17,7 +17,6 @@ class Token:
     kind: str  # a terminal that the grammar declares, or the keyword or punctuation itself
     text: str
     span: Span
-    type: str = ""  # lark's name for the kind
 
     @property
     def ends_value(self) -> bool:

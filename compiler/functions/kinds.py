@@ -56,7 +56,13 @@ def fixed(description: str, *types: Type, hint: str = "") -> Kind:
 def plain(description: str, *types: Type, hint: str = "") -> Kind:
     """A constant, as Python's own flag, number or text."""
     kind = fixed(description, *types, hint=hint)
-    return Kind(description, lambda scope, expression: kind.read(scope, expression).value)
+
+    def read(scope: "Scope", expression: syntax.Expression) -> Any:
+        if isinstance(expression, syntax.Text) and Type.TEXT in types:  # a list of codes may have thousands
+            return expression.value
+        return kind.read(scope, expression).value
+
+    return Kind(description, read)
 
 
 def number(low: float = -math.inf, high: float = math.inf, *, whole: bool = False, open_: bool = False) -> Kind:

@@ -10,7 +10,8 @@ from ...dsl.diagnostics import Span, StudyError, refusal
 from ..faults import each
 from ..formulas import outcome_of, terms_of
 from ..meanings import Modelled, WrittenTerm
-from ..plan import FlagOutcome, Model, Named, Outcome, Term, TimeOutcome, digest_of, in_hash_order
+from ..plan import FlagOutcome, Model, Named, Outcome, Term, TimeOutcome, Variable, digest_of, in_hash_order
+from ..plan.lazy import shared
 from .kinds import AnyModel, Syntax, choice, instance, items_of
 from .options import OF_EVERY_KIND, PENALTY
 from .table import FUNCTIONS, Parameter, Site, function
@@ -161,7 +162,12 @@ def _idle_options(model: Model) -> list[str]:
 
 
 def _meant(term: WrittenTerm) -> Term:
-    return Term(variables=in_hash_order(variable.node for variable in term))
+    return _term_of(*(variable.node for variable in term))
+
+
+@shared
+def _term_of(*variables: Variable) -> Term:
+    return Term(variables=in_hash_order(variables))
 
 
 def _groups(site: Site, select: syntax.Expression, outcome: Outcome) -> tuple[tuple[Term, ...], ...]:

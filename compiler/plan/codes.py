@@ -1,19 +1,20 @@
 """Code lists."""
 
-from functools import cached_property, reduce
+from functools import reduce
 from typing import Any, Literal
 
 from .extent import Extent
+from .lazy import lazy
 from .node import Node, digest_of
 
 
 class CodeList(Node):
-    @cached_property
+    @lazy
     def extent(self) -> Extent | None:
         """None where that would take the data, a wildcard or more than one system."""
         return None
 
-    @cached_property
+    @lazy
     def digest(self) -> str:
         return digest_of(
             [extent.system, extent.edges] if (extent := self.extent) else [type(self).__name__, self.meaning()]
@@ -32,7 +33,7 @@ class Codes(CodeList):
     system: Literal["icd10", "icd9", "exact", "starts", "words"]
     patterns: tuple[str, ...]
 
-    @cached_property
+    @lazy
     def extent(self) -> Extent | None:
         has_wildcard = self.system.startswith("icd") and any("?" in pattern for pattern in self.patterns)
         return None if has_wildcard else Extent.of(self.system, self.patterns)
@@ -55,7 +56,7 @@ class Combined(CodeList):
     operator: Literal["|", "&", "-"]
     parts: tuple[CodeList, ...]
 
-    @cached_property
+    @lazy
     def extent(self) -> Extent | None:
         extents = [part.extent for part in self.parts if part.extent]
         systems = {extent.system for extent in extents}

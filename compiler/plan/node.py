@@ -4,11 +4,13 @@ import hashlib
 import json
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache, cached_property
+from functools import cache
 from operator import attrgetter
 from typing import Any, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict
+
+from .lazy import lazy
 
 N = TypeVar("N", bound="Node")
 _PLAIN = (str, float, int)
@@ -22,7 +24,7 @@ sys.setrecursionlimit(max(sys.getrecursionlimit(), 20 * MOST_DEPTH))
 class Record(BaseModel):
     """A part of a plan that may hold names, labels and order, and so has no hash of its own."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, ignored_types=(lazy,))
 
     def stated(self) -> dict[str, Any]:
         """The fields that differ from their defaults, so that adding an optional field changes no hash."""
@@ -41,22 +43,22 @@ def _defaults(kind: type[Record]) -> list[tuple[str, Any]]:
 class Node(Record):
     """A piece of meaning. It holds no name, label, span or spelling, and equal meanings are equal nodes."""
 
-    @cached_property
+    @lazy
     def digest(self) -> str:
         return digest_of([type(self).__name__, self.meaning()])
 
     def meaning(self) -> Any:
         return self.stated()
 
-    @cached_property
+    @lazy
     def children(self) -> tuple["Node", ...]:
         return tuple(_nodes_in(self.stated().values()))
 
-    @cached_property
+    @lazy
     def depth(self) -> int:
         return 1 + max((child.depth for child in self.children), default=0)
 
-    @cached_property
+    @lazy
     def spelt_size(self) -> int:
         """How many nodes it has if a shared one counts at each use."""
         return 1 + sum(child.spelt_size for child in self.children)

@@ -1,8 +1,7 @@
 """Streams that are made of other streams, their columns, and indexes that repeat."""
 
-from functools import cached_property
-
 from .data import Type
+from .lazy import lazy
 from .values import Constant, EventValue, RoleName, Stream, Value
 
 
@@ -14,7 +13,7 @@ class Merge(Stream):
 
     streams: tuple[Stream, ...]
 
-    @cached_property
+    @lazy
     def roles(self) -> dict[RoleName, Type]:
         names: dict[RoleName, None] = {name: None for stream in self.streams for name in stream.roles}
         types: dict[RoleName, Type | None] = {
@@ -35,7 +34,7 @@ class Distinct(Stream):
     stream: Stream
     keys: tuple[Value, ...]
 
-    @cached_property
+    @lazy
     def roles(self) -> dict[RoleName, Type]:
         return {name: kind for name, kind in self.stream.roles.items() if name not in ("end", "known")}
 
@@ -50,7 +49,7 @@ class Episodes(Stream):
     stream: Stream
     gap: float  # seconds
 
-    @cached_property
+    @lazy
     def roles(self) -> dict[RoleName, Type]:
         time = self.stream.roles["time"]
         return {"time": time, "end": common_type({time, self.stream.roles.get("end", time)}) or time}
@@ -66,7 +65,7 @@ class Preceding(Stream):
     within: Constant | None = None
     reset: Value | None = None
 
-    @cached_property
+    @lazy
     def roles(self) -> dict[RoleName, Type]:
         return self.stream.roles
 

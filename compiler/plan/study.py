@@ -1,11 +1,11 @@
 """The whole plan: nodes for the meaning, and around them the author's names, labels and order."""
 
-from functools import cached_property
 from typing import Any, Generic, Literal
 
 from .cohort import Cohort, Outcome
 from .data import Synthetic
 from .invented import InventedPatient
+from .lazy import lazy
 from .node import N, Node, Record, digest_of, in_hash_order, walk
 from .steps import Analysis, Model, Validation, Variable
 from .values import Filter, Value
@@ -92,7 +92,7 @@ class Plan(Record):
     lock: str = ""  # the text of the study's lock file, so that it travels with a compiled plan
     reasons: tuple[tuple[str, str], ...] = ()  # for deviations from the lock, by their names
 
-    @cached_property
+    @lazy
     def digest(self) -> str:
         """The analysis hash: it changes with the meaning, and not with prose, names, order or the data's place."""
         # A result that is also a part of another may as well be written inside it.
@@ -133,7 +133,7 @@ class Plan(Record):
             return ()
         return tuple(named.node for named in self.validations if named.node.kind not in ("apparent", "bootstrap"))
 
-    @cached_property
+    @lazy
     def everything(self) -> frozenset[Node]:
         """Every node that a run works out."""
         return frozenset(walk([*(named.node for named in self.results), *self.cohort.nodes]))
@@ -142,7 +142,7 @@ class Plan(Record):
         """What the author calls a node, if anything."""
         return self._names.get(node)
 
-    @cached_property
+    @lazy
     def _names(self) -> dict[Node, str]:
         variables = [variable for model in self.models for term in model.terms for variable in term]
         named = (*self.results, *self.definitions, *variables)

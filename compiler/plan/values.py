@@ -4,11 +4,11 @@ The compiler has resolved every name and type, so nothing here is implicit: wher
 is a `date` call, and `since`, `age` and the like have become simpler nodes.
 """
 
-from functools import cached_property
 from typing import Any, Literal
 
 from .codes import CodeList
 from .data import Column, Source, Table, Type
+from .lazy import lazy
 from .node import Node, in_hash_order
 
 RoleName = Literal["time", "end", "code", "value", "system", "known"]
@@ -19,19 +19,19 @@ class Value(Node):
 
     type: Type
 
-    @cached_property
+    @lazy
     def operands(self) -> tuple["Value", ...]:
         return tuple(child for child in self.children if isinstance(child, Value))
 
-    @cached_property
+    @lazy
     def per_event(self) -> bool:
         return any(operand.per_event for operand in self.operands)
 
-    @cached_property
+    @lazy
     def uses_index(self) -> bool:
         return any(child.uses_index for child in self.children if isinstance(child, Value | Stream))
 
-    @cached_property
+    @lazy
     def families(self) -> tuple["Reduce", ...]:
         """The summaries `by` a column that it is made of. If any, it is a family, with the members of all of them."""
         return in_hash_order(family for operand in self.operands for family in operand.families)
@@ -40,12 +40,12 @@ class Value(Node):
 class Stream(Node):
     """Each patient's events, in order of time."""
 
-    @cached_property
+    @lazy
     def roles(self) -> dict[RoleName, Type]:
         """The roles that its events have; always `time`."""
         raise NotImplementedError
 
-    @cached_property
+    @lazy
     def uses_index(self) -> bool:
         return any(child.uses_index for child in self.children if isinstance(child, Value | Stream))
 
@@ -58,7 +58,7 @@ class Constant(Value):
 class Index(Value):
     """The row's moment of prediction."""
 
-    @cached_property
+    @lazy
     def uses_index(self) -> bool:
         return True
 
@@ -73,7 +73,7 @@ class PatientColumn(Value):
 class EventValue(Value):
     """A column of the stream that the enclosing `Filter` or `Reduce` reads."""
 
-    @cached_property
+    @lazy
     def per_event(self) -> bool:
         return True
 
@@ -132,11 +132,11 @@ class Reduce(Value):
     by: tuple[Value, ...] = ()
     min_patients: int | None = None
 
-    @cached_property
+    @lazy
     def per_event(self) -> bool:
         return False
 
-    @cached_property
+    @lazy
     def families(self) -> tuple["Reduce", ...]:
         return (self,) if self.by else ()
 
@@ -154,7 +154,7 @@ class Shorthand(Value):
     arguments: dict[str, Any]
     value: Value
 
-    @cached_property
+    @lazy
     def children(self) -> tuple[Node, ...]:
         return (self.value,)
 
@@ -172,7 +172,7 @@ class Events(Stream):
     known: Column | None = None  # when the row was entered; if that is missing, it never was
     undated_are_static: bool = False  # they come before every time, and their `time` reads as missing
 
-    @cached_property
+    @lazy
     def roles(self) -> dict[RoleName, Type]:
         names: tuple[RoleName, ...] = ("time", "end", "code", "value", "system", "known")
         return {name: column.type for name in names if (column := getattr(self, name))}
@@ -198,11 +198,11 @@ class Filter(Stream):
     # What is dated on the day of a datetime had not come.
     seen_at: Value | None = None
 
-    @cached_property
+    @lazy
     def roles(self) -> dict[RoleName, Type]:
         return self.stream.roles
 
-    @cached_property
+    @lazy
     def uses_index(self) -> bool:
         times = [bound.time for bound in self.starts + self.ends] + ([self.seen_at] if self.seen_at else [])
         return any(part.uses_index for part in (self.stream, *self.conditions, *times))
