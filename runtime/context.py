@@ -1,7 +1,7 @@
 """What every step of a run is given: the plan, the cores, and somewhere to say how far it is."""
 
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Sized, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import ContextVar
 from dataclasses import dataclass

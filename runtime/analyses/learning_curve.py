@@ -14,6 +14,8 @@ from ..dataset import Mask
 from ..metrics import Evaluation, NotEstimable
 from ..notices import Notice
 from ..results import Analysed, HeldOut
+from ..validation.splits import Split
+from ..validation.subject import Subject
 from .keeping import refits
 from .study import Study, models_of
 
@@ -56,22 +58,23 @@ def analyse(study: Study, named: NamedAnalysis) -> Analysed:
 def _draws(study: Study, named: NamedAnalysis, held: HeldOut, rows: Mask, tasks: list[tuple[int, int]]) -> list[_Draw]:
     def make() -> list[Any]:
         step = f"Learning curve of {held.subject.written.name}"
-        draws = study.context.map(step, partial(_draw, study, held, rows), tasks)
+        splits = [fold.split for fold in held.folds]
+        draws = study.context.spread(step, partial(_draw, held.subject, splits, held.part, rows), tasks)
         return [(list(draw.figures.items()), draw.failure) for draw in draws]
 
     plain = refits(study, named, held, make)
     return [_Draw({tuple(key): value for key, value in figures}, failure) for figures, failure in plain]
 
 
-def _draw(study: Study, held: HeldOut, rows: Mask, task: tuple[int, int]) -> _Draw:
+def _draw(subject: Subject, splits: list[Split], judged: str, rows: Mask, task: tuple[int, int]) -> _Draw:
     """Repeats take the plan's folds in turn. Within one, each size holds the smaller, and models draw alike."""
-    (size, repeat), subject, patient = task, held.subject, study.dataset.patient
-    fold = held.folds[repeat % len(held.folds)]
-    training = subject.training(fold.split)
-    order = study.context.random("learning_curve", repeat).permutation(len(study.dataset.ids))
+    (size, repeat), patient = task, subject.dataset.patient
+    split = splits[repeat % len(splits)]
+    training = subject.training(split)
+    order = subject.context.random("learning_curve", repeat).permutation(len(subject.dataset.ids))
     available = order[np.bincount(patient, training.copies, len(order))[order] > 0]
     drawn = np.isin(patient, available[:size], kind="table")
-    tested = rows & (held.rows_of(fold) if held.part == "test" else ~drawn)
+    tested = rows & (split.test if judged == "test" else ~drawn)
     if len(available) < size:
         return _Draw(failure=TOO_FEW)
     training = replace(training, copies=training.copies * drawn, key=("learning_curve", *task), final=False)

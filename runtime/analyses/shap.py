@@ -11,12 +11,13 @@ import polars as pl
 from ...compiler import StudyError, refusal
 from ...compiler.plan import NamedAnalysis, NamedModel
 from ..dataset import Floats, Mask
-from ..models import Fit, learner
+from ..models import Fit
 from ..models.interface import Attributions
 from ..models.settling import settled
 from ..models.wrapping import count_patients, with_options
 from ..notices import Notice
 from ..results import Analysed, HeldOut
+from ..validation.subject import Subject
 from .keeping import refits
 from .overriding import keys_of
 from .study import Study, models_of
@@ -74,28 +75,29 @@ def _refitted(
     study: Study, held: HeldOut, rows: Mask, named: NamedAnalysis
 ) -> tuple[pl.DataFrame, pl.DataFrame, Floats]:
     """The leading features; each refit's similarity over them all; and refits by features, that of each."""
-    (fold,), written, options, patient = held.folds, held.subject.written, named.node.options, study.dataset.patient
+    (fold,), written, options = held.folds, held.subject.written, named.node.options
     sizes = _sizes(_chunks(fold.fit, written, rows))[: int(options["top"])]
     explain = partial(_of_features, names=sizes["feature"].to_list())
     original = explain(_chunks(fold.fit, written, rows))[0]
     # Calibration changes no score, so refits go without.
     fixed = with_options(settled(fold.fit, written), calibrate=None)
-    bound, training = learner(study.context, fixed, study.dataset), held.subject.training(fold.split)
-    available = np.unique(patient[training.copies > 0])
+    subject, split = Subject.bound(study.context, study.dataset, fixed, held.subject.split), fold.split
+    usable = held.subject.learner.usable  # a term that tuning switched off still decides the rows
 
     def refit(number: int) -> tuple[float, Floats] | StudyError:
-        key = "shap_stability", number
-        drawn = study.context.random(*key).permutation(available)[: round(options["fraction"] * len(available))]
+        key, patient, training = ("shap_stability", number), subject.dataset.patient, subject.training(split, usable)
+        available = np.flatnonzero(np.bincount(patient, training.copies))
+        drawn = subject.context.random(*key).permutation(available)[: round(options["fraction"] * len(available))]
         copies = training.copies * np.isin(patient, drawn, kind="table")
         try:
-            fit = bound.fit(replace(training, copies=copies, key=key, final=False))
+            fit = subject.learner.fit(replace(training, copies=copies, key=key, final=False))
             own = np.nan_to_num(explain(_chunks(fit, fixed, rows))[0])
         except StudyError as error:
             return error
         return float(_cosines(original.reshape(-1, 1), own.reshape(-1, 1))[0]), _cosines(original, own)
 
     def make() -> list[Any]:
-        found = list(study.context.map(f"Refitting {written.name}", refit, range(int(options["samples"]))))
+        found = list(study.context.spread(f"Refitting {written.name}", refit, range(int(options["samples"]))))
         fitted = [(n, one[0], one[1].tolist()) for n, one in enumerate(found, 1) if not isinstance(one, StudyError)]
         if not fitted:
             assert isinstance(found[0], StudyError)

@@ -1,8 +1,9 @@
 """The study again, for each combination of some `params`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 
 import polars as pl
 
@@ -10,6 +11,7 @@ from ...compiler import StudyError
 from ...compiler.functions.tuning import is_tuned
 from ...compiler.plan import NamedAnalysis, Plan, Variant
 from .. import validation
+from ..context import Context
 from ..dataset import Dataset
 from ..extraction import extract
 from ..machine import return_memory
@@ -57,16 +59,17 @@ def _of_cohort(study: Study, named: NamedAnalysis, variants: dict[int, Variant],
     wanted |= {value for plan in plans for value in validation.values_needed(plan)}
     observed = {*(model.node.outcome for model in together.models), *(outcome.node for outcome in outcomes)}
     is_own = (together.root, together.cohort) == (own.root, own.cohort)
-    if is_own and wanted <= study.dataset.values.keys() and observed <= study.dataset.outcomes.keys():
-        return _validated(study, named, variants, done, study.dataset).analysed
+    is_at_hand = is_own and wanted <= study.dataset.values.keys() and observed <= study.dataset.outcomes.keys()
 
     def afresh() -> Kept:
-        with _naming(named, list(variants.values())):
+        if is_at_hand:
+            return _validated(study, named, variants, done, study.dataset)
+        with _naming(named.name, list(variants.values())):
             context = replace(study.context, plan=together, progress=_quiet)
             dataset = extract(context, study.root_of(together), wanted, None).dataset
         return _validated(study, named, variants, done, dataset)
 
-    if together.root != own.root:
+    if together.root != own.root or (is_at_hand and not study.context.cluster):  # an executor keeps no steps
         return afresh().analysed
     return from_tables(study, lambda: ["analysis", list(variants), *map(_all_of, plans)], afresh)
 
@@ -79,15 +82,25 @@ def _all_of(plan: Plan) -> object:
 
 
 def _validated(study: Study, named: NamedAnalysis, variants: dict[int, Variant], done: int, dataset: Dataset) -> Kept:
-    tables, warnings, inner = {}, [], []
-    for place, variant in variants.items():
-        study.context.progress(f"Varying {named.name}", done + len(tables), len(named.variants))
-        with _naming(named, [variant]):
-            context = replace(study.context, plan=variant.plan, progress=_quiet)
-            tables[str(place)], notices, steps = validation.figures_of(context, dataset)
+    def progress(step: str, count: int, _total: int) -> None:
+        study.context.progress(step, done + count, len(named.variants))
+
+    context, tables, warnings, inner = replace(study.context, progress=progress), {}, [], []
+    step, work = f"Varying {named.name}", partial(_figures, study.context, named.name, dataset)
+    # Too few to fill the cores go one by one, and each spreads its own fits.
+    each = context.spread if len(variants) >= 2 * context.width else replace(context, jobs=1).map
+    for place, (table, notices, steps) in zip(variants, each(step, work, list(variants.values())), strict=True):
+        tables[str(place)] = table
         warnings += [replace(one, names=one.names | {_PLACE: str(place)}) for one in notices if one.warning]
         inner += steps
     return Kept(Analysed(tables, warnings), inner)
+
+
+def _figures(
+    context: Context, name: str, dataset: Dataset, variant: Variant
+) -> tuple[pl.DataFrame, list[Notice], list[Sequence[object]]]:
+    with _naming(name, [variant]):
+        return validation.figures_of(replace(context, plan=variant.plan, progress=_quiet, jobs=context.cores), dataset)
 
 
 def _settled(study: Study, plan: Plan) -> Plan:
@@ -122,12 +135,12 @@ def _quiet(_step: str, _done: int, _total: int) -> None:
 
 
 @contextmanager
-def _naming(named: NamedAnalysis, variants: list[Variant]) -> Iterator[None]:
+def _naming(name: str, variants: list[Variant]) -> Iterator[None]:
     try:
         yield
     except StudyError as error:
         others = " or a variant with the same cohort" if len(variants) > 1 else ""
-        where = f"in `{named.name}`, with {spelt(variants[0])}{others}"
+        where = f"in `{name}`, with {spelt(variants[0])}{others}"
         raise StudyError(
             *(replace(fault, message=f"{where}: {fault.message}") for fault in error.diagnostics)
         ) from None

@@ -1,9 +1,9 @@
 """`tune(...)` and `select`: a model's options, chosen by rows that each trial did not learn from."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +15,7 @@ from ...compiler.plan import NamedModel, Record
 from ..context import Context
 from ..dataset import Dataset, Floats, Integers, Mask
 from ..notices import Notice
+from ..travel import Resident
 from .choices import Point, axes_of, chosen, in_words
 from .folds import has_outcome, inner_folds
 from .interface import Attributions, Fit, Learner, Prediction, Training
@@ -75,11 +76,10 @@ class TunedLearner:
         return TunedFit(search.replace(left_out=left_out), best.fit(training))
 
     def _search(self, training: Training) -> Search:
-        parts, faults = self._parts(training), list[StudyError]()
-        # Resamples already share the cores among themselves.
-        losses = partial(self._losses, parts, faults, self._context.jobs if training.final else 1)
+        judge, faults = self._judge(training), list[StudyError]()
+        losses = partial(self._losses, judge, faults)
         if points := grid(self._axes, self._trials):
-            points = [point for point in points if self._has_terms(point)]
+            points = [point for point in points if _has_terms(self._written, point)]
             tried = list(zip(points, losses(points), strict=True))
         else:
             seed = int(self._context.random("tuning", *training.key).integers(2**31))
@@ -87,7 +87,7 @@ class TunedLearner:
         if not (ranked := [(loss, place) for place, (_, loss) in enumerate(tried) if loss is not None]):
             fault = faults[0].diagnostics[0]
             raise refusal(f"every trial in tuning `{self._written.name}` failed: {fault.message}", *fault.hints)
-        judged = np.any([copies > 0 for _, copies in parts], axis=0)
+        judged = training.copies > 0 if training.tune is None else training.tune
         case = has_outcome(self._dataset, self._written.node.outcome, training.horizon)
         return Search(
             metric=self._metric,
@@ -96,53 +96,70 @@ class TunedLearner:
             patients=min(count_patients(self._dataset, judged & side) for side in (case, ~case)),
         )
 
-    def _has_terms(self, point: Point) -> bool:
-        return bool(chosen(self._written, point).terms) or not self._written.terms
+    def _judge(self, training: Training) -> "_Judge":
+        folds, model = None, self._written.node
+        if training.tune is None:
+            count = model.options["folds"] or TUNING_FOLDS
+            folds = inner_folds(self._context, self._dataset, model.outcome, training, count).astype(np.int32)
+        return _Judge(self._bind, self._written, self._dataset, self._metric, training, folds)
 
-    def _parts(self, training: Training) -> list[tuple[Training, Floats]]:
-        """What every trial is fitted to, each with the copies of the rows that judge that fit."""
-        if training.tune is not None:
-            return [(replace(training, final=False), training.tune.astype(float))]
-        model, copies = self._written.node, training.copies
-        count = model.options["folds"] or TUNING_FOLDS
-        folds = inner_folds(self._context, self._dataset, model.outcome, training, count)
-        return [
-            (
-                replace(training, copies=copies * (folds != n), key=(*training.key, "tuning", n), final=False),
-                copies * (folds == n),
-            )
-            for n in range(count)
-        ]
-
-    def _losses(
-        self, parts: list[tuple[Training, Floats]], faults: list[StudyError], threads: int, points: Sequence[Point]
-    ) -> list[float | None]:
+    def _losses(self, judge: "_Judge", faults: list[StudyError], points: Sequence[Point]) -> list[float | None]:
         """Part by part, so that the trials follow each other on one prepared matrix."""
-        learners = [self._learner(point) for point in points]
-        with ThreadPoolExecutor(threads) as pool:
-            found = [list(pool.map(partial(self._score, *part), learners)) for part in parts]
+        context = replace(self._context, progress=lambda *_: None)
+        tasks = list(product(range(judge.parts), [_Candidate(point) for point in points]))
+        # Resamples already share the cores among themselves.
+        found = list(context.spread("Tuning", judge.score, tasks) if judge.training.final else map(judge.score, tasks))
         losses: list[float | None] = []
-        for scores in zip(*found, strict=True):
+        for scores in (found[place :: len(points)] for place in range(len(points))):
             failed = [score for score in scores if isinstance(score, StudyError)]
             faults += failed[:1]
             losses.append(None if failed else self._sign * float(np.mean(np.array(scores))))
         return losses
 
-    def _learner(self, point: Point) -> Learner | StudyError:
-        if not self._has_terms(point):
-            return refusal("`select` left no term", "allow more `trials`, or keep a term out of `select`")
-        try:
-            return self._bind(with_options(chosen(self._written, point), calibrate=None), self._dataset)
-        except StudyError as error:
-            return error
 
-    def _score(self, training: Training, judged: Floats, learner: Learner | StudyError) -> float | StudyError:
-        if isinstance(learner, StudyError):
-            return learner
+def _has_terms(written: NamedModel, point: Point) -> bool:
+    return bool(chosen(written, point).terms) or not written.terms
+
+
+@dataclass
+class _Candidate:
+    point: Point
+    learner: Learner | None = None  # bound by the first of its fits in a process
+
+
+@dataclass(frozen=True, eq=False)
+class _Judge(Resident):
+    """Scores a trial on the `tune` part, or on one of the inner folds."""
+
+    bind: Bind
+    written: NamedModel
+    dataset: Dataset
+    metric: str
+    training: Training
+    folds: Integers | None
+
+    @property
+    def parts(self) -> int:
+        return 1 if self.folds is None else int(self.folds.max()) + 1
+
+    def _part(self, n: int) -> tuple[Training, Floats]:
+        """What a trial is fitted to, and the copies of the rows that judge that fit."""
+        whole = replace(self.training, final=False)
+        if whole.tune is not None:
+            return whole, whole.tune.astype(float)
+        judged = whole.copies * (self.folds == n)
+        return replace(whole, copies=whole.copies - judged, key=(*whole.key, "tuning", n)), judged
+
+    def score(self, task: tuple[int, _Candidate]) -> float | StudyError:
+        (training, judged), trial = self._part(task[0]), task[1]
+        if not _has_terms(self.written, trial.point):
+            return refusal("`select` left no term", "allow more `trials`, or keep a term out of `select`")
         assert training.judge
         try:
-            prediction = learner.fit(training).predict(judged > 0)
-            return training.judge(self._written.node, self._metric, prediction, judged, training.horizon)
+            written = with_options(chosen(self.written, trial.point), calibrate=None)
+            trial.learner = trial.learner or self.bind(written, self.dataset)
+            prediction = trial.learner.fit(training).predict(judged > 0)
+            return training.judge(self.written.node, self.metric, prediction, judged, training.horizon)
         except StudyError as error:
             return error.with_traceback(None)  # or it would keep the fit's arrays
 

@@ -5,7 +5,7 @@ import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,6 +13,9 @@ from typing import TYPE_CHECKING
 from ...compiler import refusal
 
 if TYPE_CHECKING:
+    from weakref import ref
+
+    from pyspark import Broadcast
     from pyspark.sql import SparkSession
 
 _LOOPBACK = "127.0.0.1"
@@ -21,6 +24,8 @@ _LOOPBACK = "127.0.0.1"
 @dataclass(frozen=True)
 class Cluster:
     session: "SparkSession"
+    # What stays on the executors between tasks, by the `id` of the driver's own.
+    residents: "dict[int, tuple[ref[object], Broadcast]]" = field(default_factory=dict)
 
 
 @contextmanager
@@ -29,7 +34,12 @@ def open_cluster(master: "str | SparkSession | None", scratch: Path, jobs: int) 
     if not find_spec("pyspark"):
         raise refusal("the Spark engine needs pyspark", 'install the extra: pip install "prespec[spark]"')
     if running := _running(master):
-        yield Cluster(running)
+        cluster = Cluster(running)
+        try:
+            yield cluster
+        finally:
+            for _, broadcast in cluster.residents.values():
+                broadcast.destroy()
         return
     with _started(master if isinstance(master, str) else None, scratch, jobs) as session:
         yield Cluster(session)

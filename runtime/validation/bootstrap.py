@@ -7,12 +7,14 @@ import numpy as np
 
 from ...compiler import StudyError, refusal
 from ...compiler.plan import Named, Validation
-from ..dataset import Floats
-from ..metrics import Evaluation, Figure, NotEstimable, Row
+from ..dataset import Floats, Integers, Mask
+from ..metrics import Evaluation, Figure, NotEstimable, Row, Sample, sample_of
+from ..metrics.lazy import lazy
 from ..notices import Notice
 from ..results import HeldOut
 from .groups import clusters_of
 from .parts import Part
+from .subject import Subject
 
 CALIBRATION = ("oe", "cal_intercept", "cal_slope")
 CORRECTED = ("auc", "harrell_c", "brier", "scaled_brier", *CALIBRATION)
@@ -26,28 +28,47 @@ class _Resample:
     averaged: bool = False
 
 
-def corrected(plan: Named[Validation], work: HeldOut) -> Part:
-    subject, resamples = work.subject, int(plan.node.options["resamples"])
-    context, dataset, rows = subject.context, subject.dataset, subject.split.train
-    clusters = clusters_of(context.plan, plan, dataset, rows)
-    units, position = np.unique((dataset.patient if clusters is None else clusters)[rows], return_inverse=True)
-    if len(units) < 2:
-        raise refusal(f"`{plan.name}` has only one patient or cluster to draw", "check `by`, and the plan's rows")
-    apparent = subject.evaluate(work.prediction, errors=False)
-    original = apparent.sample
+@dataclass(frozen=True, eq=False)
+class _Resampler:
+    subject: Subject
+    clusters: Integers | None
+    scored: Mask  # the rows that the final fit predicts
 
-    def resample(number: int) -> _Resample:
-        drawn = context.random("bootstrap", number).integers(len(units), size=len(units))
+    @lazy
+    def original(self) -> Sample:
+        return sample_of(self.subject.outcome, self.subject.dataset.patient, self.scored, errors=False)
+
+    @lazy
+    def units(self) -> Integers:
+        """Per training row, its patient or cluster, from 0 with no gaps."""
+        groups = self.subject.dataset.patient if self.clusters is None else self.clusters
+        return np.unique(groups[self.subject.split.train], return_inverse=True)[1]
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """Without what it has worked out."""
+        return _Resampler, (self.subject, self.clusters, self.scored)
+
+    def resample(self, number: int) -> _Resample:
+        subject, rows, count = self.subject, self.subject.split.train, int(self.units.max()) + 1
+        drawn = subject.context.random("bootstrap", number).integers(count, size=count)
         copies = np.zeros(len(rows))
-        copies[rows] = np.bincount(drawn, minlength=len(units))[position]
+        copies[rows] = np.bincount(drawn, minlength=count)[self.units]
         try:
-            prediction = subject.predict(subject.fit(copies, "bootstrap", number, clusters=clusters), rows)
+            prediction = subject.predict(subject.fit(copies, "bootstrap", number, clusters=self.clusters), rows)
         except StudyError:
             return _Resample(None)
-        tested = subject.evaluate(prediction, errors=False, known=original)
+        tested = subject.evaluate(prediction, errors=False, known=self.original)
         return _Resample(np.array([_values(tested.resampled(copies)), _values(tested)]), prediction.averaged > 0)
 
-    done = list(context.map(f"Resampling {subject.written.name}", resample, range(resamples)))
+
+def corrected(plan: Named[Validation], work: HeldOut) -> Part:
+    subject, resamples = work.subject, int(plan.node.options["resamples"])
+    clusters = clusters_of(subject.context.plan, plan, subject.dataset, subject.split.train)
+    resampler = _Resampler(subject, clusters, work.rows)
+    if not resampler.units.any():
+        raise refusal(f"`{plan.name}` has only one patient or cluster to draw", "check `by`, and the plan's rows")
+    apparent = subject.evaluate(work.prediction, errors=False, known=resampler.original)
+    done = list(subject.context.spread(f"Resampling {subject.written.name}", resampler.resample, range(resamples)))
     figures = _figures(apparent)
     fitted = np.array([one.figures for one in done if one.figures is not None]).reshape(-1, 2, len(figures))
     table = [_correct(figure, fitted[:, 0, n], fitted[:, 1, n]) for n, figure in enumerate(figures)]

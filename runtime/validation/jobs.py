@@ -1,16 +1,16 @@
 """Each plan's work on each model: taken from an earlier run, or done in one pool and kept as soon as it ends."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
+from operator import call
 from typing import Any
 
 from ...compiler.plan import Named, Validation, Value, digest_of
 from ..context import Context
 from ..metrics.lazy import lazy
-from ..models import Fit
 from ..results import Fold, HeldOut
 from .findings import Findings
 from .keeping import columns_of, content_of
@@ -52,7 +52,8 @@ class Job:
         judging = repeats[0] if repeats else final
         assert judging
         parts = [*(final.parts if final else ()), *map(median_part, zip(*(one.parts for one in repeats), strict=True))]
-        found = Findings(parts, judging.prediction, tuple(map(_at_hand, judging.fits)) if repeats else ())
+        fits = tuple(partial(self.subject.arrived, fit) for fit in judging.fits) if repeats else ()
+        found = Findings(parts, judging.prediction, fits)
         if afterwards := KINDS[self.plan.node.kind].afterwards:
             parts.append(afterwards(self.plan, self.held_out(found)))
         found = found if self.in_full else found.figures_alone()
@@ -63,14 +64,14 @@ class Job:
     def held_out(self, found: Findings) -> HeldOut:
         subject, splits = self.subject, self.repeats[0] if self.repeats else [self.shown]
         assert found.prediction and splits[0]
-        part, fits = [*splits[0].parts][-1], found.fits or [_at_hand(subject.final)]
+        part, fits = [*splits[0].parts][-1], found.fits or [lambda: subject.final]
         folds = (Fold(own if own and part == "test" else subject.split, f) for own, f in zip(splits, fits, strict=True))
         return HeldOut(self.plan.name, part, subject, tuple(folds), found.prediction)
 
     @lazy
     def _trials(self) -> list[tuple[Trial, bool]]:
         """Each with whether it is one task. Many repeats fill the cores as they are, and then hold no predictions."""
-        kind, are_many = KINDS[self.plan.node.kind], len(self.repeats) > 2 * self.subject.context.jobs
+        kind, are_many = KINDS[self.plan.node.kind], len(self.repeats) > 2 * self.subject.context.width
         return [
             (kind.trial(self.plan, self.subject, splits, n == 0), are_many and n > 0)
             for n, splits in enumerate(self.repeats)
@@ -88,10 +89,6 @@ class Job:
         ]
 
 
-def _at_hand(fit: Fit) -> Callable[[], Fit]:
-    return lambda: fit
-
-
 def fitted_whole(subjects: list[Subject], jobs: list[Job]) -> list[Subject]:
     """Each model in the development rows, and in those of any plan that judges a fit to all its own."""
     return list(dict.fromkeys([*subjects, *(job.subject for job in jobs if job.shown)]))
@@ -103,9 +100,9 @@ def findings_of(context: Context, subjects: list[Subject], jobs: list[Job]) -> d
     due = [job for job in jobs if job not in found]
     fitted = fitted_whole(subjects, jobs)
     judging = {subject: [job for job in due if job.shown and job.subject is subject] for subject in fitted}
-    tasks = [*(partial(_judged, *own) for own in judging.items()), *(task for job in due for task in job.tasks)]
+    whole, further = [partial(_judged, *own) for own in judging.items()], [task for job in due for task in job.tasks]
     finals: dict[Job, Tried] = {}
-    with closing(context.map("Fitting", lambda task: task(), tasks)) as results:
+    with closing(_worked(context, whole, further)) as results:
         for own in judging.values():
             finals.update(zip(own, next(results), strict=True))
             ended = (job for job in own if not job.repeats and not KINDS[job.plan.node.kind].afterwards)
@@ -114,6 +111,17 @@ def findings_of(context: Context, subjects: list[Subject], jobs: list[Job]) -> d
     # What comes afterwards has a pool of its own.
     found |= {job: job.finished(final, []) for job, final in finals.items()}
     return {job: found[job] for job in jobs}
+
+
+def _worked(
+    context: Context, whole: list[Callable[[], Any]], further: list[Callable[[], Any]]
+) -> Generator[Any, None, None]:
+    """One pool, unless there is a cluster: a final fit stays on the driver, which keeps it and spreads its trials."""
+    if context.cluster:
+        yield from context.map("Fitting", call, whole)
+        yield from context.spread("Validating", call, further)
+    else:
+        yield from context.map("Fitting", call, [*whole, *further])
 
 
 def _judged(subject: Subject, jobs: list[Job]) -> list[Tried]:

@@ -10,20 +10,29 @@ from ..context import Context
 from ..dataset import Dataset, Flags, Floats, Integers, Mask, Times
 from ..metrics import CrossValidated, Evaluation, Predicted, Sample, sample_of
 from ..metrics.lazy import lazy
-from ..models import Fit, Learner, Prediction, Training, load, values_needed
+from ..models import Fit, Learner, Prediction, Training, learner, load, values_needed
 from ..results import Fold, HeldOut
+from ..travel import Carried, Resident
 from .judging import censored
 from .keeping import columns_of, content_of, kept
 from .splits import Split
 
 
 @dataclass(frozen=True, eq=False)
-class Subject:
+class Subject(Resident):
     context: Context
     dataset: Dataset
     written: NamedModel
     learner: Learner
     split: Split  # the rows that it works within: the development rows, unless a plan's `on` names others
+
+    @classmethod
+    def bound(cls, context: Context, dataset: Dataset, written: NamedModel, split: Split) -> "Subject":
+        return cls(context, dataset, written, learner(context, written, dataset), split)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """Another process binds a learner of its own."""
+        return Subject.bound, (self.context, self.dataset, self.written, self.split)
 
     @lazy
     def outcome(self) -> Flags | Times:
@@ -82,8 +91,11 @@ class Subject:
     def loaded(self, folder: Path) -> Fit:
         return load(folder, self.written, self.dataset)
 
-    def training(self, split: Split) -> Training:
-        return split.training(self.dataset, self._observed, self.learner.usable)
+    def arrived(self, fit: Carried[Fit]) -> Fit:
+        return self.loaded(fit.held) if isinstance(fit.held, Path) else fit.held
+
+    def training(self, split: Split, usable: Mask | None = None) -> Training:
+        return split.training(self.dataset, self._observed, self.learner.usable if usable is None else usable)
 
     def fit(self, copies: Floats | Mask, *key: object, clusters: Integers | None = None) -> Fit:
         """Made as the final fit is, on other copies of its rows."""

@@ -13,6 +13,7 @@ from ..metrics import CutOffs
 from ..metrics.summaries import Table, over_periods, over_sites
 from ..models.interface import Fit, Prediction
 from ..notices import quotable
+from ..travel import Carried
 from .held import periods
 from .parts import Assessor, Group, Part, cut_offs_on
 from .splits import Split
@@ -24,7 +25,7 @@ class Tried:
     """What a trial found. Only the first repeat has fits, a prediction and curves."""
 
     parts: list[Part]
-    fits: tuple[Fit, ...] = ()  # one for each split
+    fits: tuple[Carried[Fit], ...] = ()  # one for each split
     prediction: Prediction | None = None  # of the last part
 
 
@@ -83,12 +84,12 @@ class Trial:
                 for n in np.unique(period[split.test])
             ]
             parts[-1] = _grouped(parts[-1], groups, over_periods)
-        return Tried(parts, (fit,), predictions[parts[-1].name]) if self.is_first else Tried(parts)
+        return Tried(parts, (Carried(fit),), predictions[parts[-1].name]) if self.is_first else Tried(parts)
 
 
 @dataclass(frozen=True)
 class _Tested:
-    fit: Fit | None
+    fit: Carried[Fit] | None
     prediction: Prediction  # of the fold's test rows alone
     cut_offs: CutOffs
     group: Group | None
@@ -103,7 +104,7 @@ class Folds(Trial):
             cut_offs = cut_offs_on(subject, subject.evaluate(subject.predict(fit, split.train), errors=False))
         found = subject.predict(fit, rows)
         own = replace(found, score=found.score[rows], risks=None if found.risks is None else found.risks[:, rows])
-        return _Tested(fit if self.is_first else None, own, cut_offs, self.group(split, found, cut_offs))
+        return _Tested(Carried(fit) if self.is_first else None, own, cut_offs, self.group(split, found, cut_offs))
 
     def group(self, split: Split, prediction: Prediction, cut_offs: CutOffs) -> Group | None:
         """A fold has no figures of its own."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -10,7 +11,6 @@ from ...compiler import refusal
 from ...compiler.plan import Named, Plan, Validation
 from ..context import Context
 from ..dataset import Dataset, Flags
-from ..models import learner
 from ..notices import Notice
 from ..results import Validated
 from .findings import Findings
@@ -52,8 +52,7 @@ def _worked(
     plan, notices = context.plan, list[Notice]()
     held = _held_out(plan, dataset)
     development = development_of(held, len(dataset))
-    learners = context.map("Preparing", lambda written: learner(context, written, dataset), plan.models)
-    subjects = [Subject(context, dataset, *own, development) for own in zip(plan.models, learners, strict=True)]
+    subjects = list(context.map("Preparing", partial(Subject.bound, context, dataset, split=development), plan.models))
     shown = {name: _as_fitted(split, development) for name, split in held.items()}
     jobs = [job for v in plan.validations for job in _jobs(v, subjects, shown.get(v.name), notices, in_full)]
     findings = findings_of(context, subjects, jobs)
