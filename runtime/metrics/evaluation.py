@@ -6,12 +6,12 @@ from functools import partial
 
 import numpy as np
 
+from ...compiler.plan.lazy import lazy
 from ..dataset import Floats
 from ..models.interface import Prediction
 from . import calibration, discrimination
 from .counts import rate
 from .estimate import Estimate, NotEstimable
-from .lazy import lazy
 from .ranks import Scores
 from .regression import linked, logistic, slope
 from .sample import FlagSample, Sample, Status, TimeSample

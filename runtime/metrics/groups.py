@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...compiler.plan.lazy import lazy
 from ..dataset import Integers, Mask
 from ..design import patients_by
-from .lazy import lazy
 from .sample import Status
 
 SAFE = 11  # the smallest count that no disclosure rule hides

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numba import njit
 
+from ...compiler.plan.lazy import lazy
 from ..dataset import Floats, Integers
-from .lazy import lazy
 
 ROUNDING = 1e-11  # of a score's size, or of the typical score's if that is larger
 HUGE = 1e300  # stands for infinity, so that differences stay defined

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from ...compiler.plan.lazy import lazy
 from ..dataset import Flags, Floats, Integers, Mask, Times
 from ..models.outcomes import labels
 from .estimate import Estimate, NotEstimable, Range, dot, ratio, sums, sums_from
-from .lazy import lazy
 
 
 @dataclass(frozen=True)

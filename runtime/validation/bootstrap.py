@@ -7,9 +7,9 @@ import numpy as np
 
 from ...compiler import StudyError, refusal
 from ...compiler.plan import Named, Validation
+from ...compiler.plan.lazy import lazy
 from ..dataset import Floats, Integers, Mask
 from ..metrics import Evaluation, Figure, NotEstimable, Row, Sample, sample_of
-from ..metrics.lazy import lazy
 from ..notices import Notice
 from ..results import HeldOut
 from .groups import clusters_of

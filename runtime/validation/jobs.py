@@ -9,8 +9,8 @@ from operator import call
 from typing import Any
 
 from ...compiler.plan import Named, Validation, Value, digest_of
+from ...compiler.plan.lazy import lazy
 from ..context import Context
-from ..metrics.lazy import lazy
 from ..results import Fold, HeldOut
 from .findings import Findings
 from .keeping import columns_of, content_of

@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from ...compiler.plan import NamedModel, digest_of
+from ...compiler.plan.lazy import lazy
 from ..context import Context
 from ..dataset import Dataset, Flags, Floats, Integers, Mask, Times
 from ..metrics import CrossValidated, Evaluation, Predicted, Sample, sample_of
-from ..metrics.lazy import lazy
 from ..models import Fit, Learner, Prediction, Training, learner, load, values_needed
 from ..results import Fold, HeldOut
 from ..travel import Carried, Resident
