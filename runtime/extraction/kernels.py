@@ -9,41 +9,6 @@ UNKNOWN, UNDATED = -1, -2  # in place of an event's patient
 
 
 @njit(cache=True, nogil=True)
-def _slot(table: Integers, key: int) -> int:
-    """Where the key is, or would go, in rows of (key, patient) whose number is a power of two."""
-    last = len(table) - 1
-    slot = (((key ^ (key >> 32)) * 0x2545F4914F6CDD1D) >> 30) & last
-    while table[slot, 1] != UNKNOWN and table[slot, 0] != key:
-        slot = (slot + 1) & last
-    return slot
-
-
-@njit(cache=True, nogil=True)
-def fill_hash_table(table: Integers, ids: Integers) -> None:
-    for patient in range(len(ids)):
-        slot = _slot(table, ids[patient])
-        table[slot, 0], table[slot, 1] = ids[patient], patient
-
-
-@njit(cache=True, nogil=True)
-def look_up(table: Integers, ids: Integers) -> Integers:
-    patients = np.empty(len(ids), np.int32)
-    for row in range(len(ids)):
-        patients[row] = table[_slot(table, ids[row]), 1]
-    return patients
-
-
-@njit(cache=True, nogil=True)
-def look_up_listed(places: Integers, first: int, ids: Integers) -> Integers:
-    """`places` has the patient of each id from the first."""
-    patients = np.empty(len(ids), np.int32)
-    for row in range(len(ids)):
-        place = np.uint64(ids[row] - first)
-        patients[row] = places[place] if place < np.uint64(len(places)) else UNKNOWN
-    return patients
-
-
-@njit(cache=True, nogil=True)
 def route(patients: Integers, codes: Integers, needed: Mask, shift: int, offsets: Integers) -> Integers:
     """The rows of known patients with a needed code, grouped by `patient >> shift`. Fills the zeroed offsets."""
     kept, size = np.empty(len(patients), np.int32), 0

@@ -1,11 +1,13 @@
 """The data set's files, read back as the values that they were written from, or written again under other names."""
 
+from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
@@ -92,7 +94,21 @@ class Parts:
         return [name] if isinstance(node, FlagOutcome) else [f"{name}_time", f"{name}_event"]
 
     def _column(self, name: str) -> pl.Series:
-        return _read([self.folder / MAIN / part for part in self._parts], [name]).to_series()
+        place, chunks = self._column_numbers[name], []
+        for path, footer in self._footers.items():
+            with closing(pq.ParquetReader()) as reader:
+                reader.open(path, metadata=footer)
+                chunks += reader.read_column(place).chunks
+        return pl.Series(name, pa.chunked_array(chunks))
+
+    @cached_property
+    def _footers(self) -> dict[str, pq.FileMetaData]:
+        """Parsing them again for each column would cost more than reading it."""
+        return {str(path): pq.read_metadata(path) for path in (self.folder / MAIN / part for part in self._parts)}
+
+    @cached_property
+    def _column_numbers(self) -> dict[str, int]:
+        return {name: place for place, name in enumerate(next(iter(self._footers.values())).schema.names)}
 
     def _family(self, node: Value, part: str) -> Family:
         name, shape, main = self._name_of[node.digest], self.shapes[node], self.folder / MAIN / part
@@ -111,12 +127,13 @@ class Parts:
         return Runs(shape.members, shape.absent, len(rows), member, row, row + 1, values).family()
 
 
-def _read(path: Path | list[Path], columns: list[str] | None) -> pl.DataFrame:
+def _read(path: Path, columns: list[str] | None) -> pl.DataFrame:
     return pl.read_parquet(path, columns=columns, glob=False, hive_partitioning=False)
 
 
 def _numbers(column: pl.Series, kind: Type) -> Floats:
-    numbers = column.to_physical().cast(pl.Float64).to_numpy(writable=True)
+    stored = column.cast(pl.UInt8) if kind is Type.FLAG else column.to_physical()
+    numbers = stored.to_numpy().astype(np.float64)  # with missing values, Polars gives floats that hold them exactly
     return numbers * DAY if kind.is_time else numbers
 
 

@@ -13,9 +13,10 @@ from ...compiler.plan import Column, Events, Table, Type, in_hash_order
 from ..context import Context
 from ..dataset import Integers, Texts
 from ..sources.interface import Root
-from .kernels import UNDATED, UNKNOWN, fill_hash_table, look_up, look_up_listed
+from .finders import NumberFinder, TextFinder, as_numbers
+from .kernels import UNDATED, UNKNOWN
 from .reading import Arrays, Vocabulary, entries_of, floats_of, read_pieces
-from .vectors import Vector, texts_of
+from .vectors import Vector, run_starts, texts_of
 
 _NOT_CHOSEN = UNDATED - 1  # in place of an event's patient
 
@@ -26,26 +27,23 @@ class Patients:
     def __init__(self, ids: pl.Series) -> None:
         """Ids may repeat or be missing. They are held as numbers if all can be."""
         ids = ids.drop_nulls()
-        numbers = ids.cast(pl.Int64, strict=False)
-        whole = not numbers.has_nulls() and (numbers >= 0).all()
-        if whole and (ids.dtype != pl.String or (numbers.cast(pl.String) == ids).all()):
-            self.ids = numbers.sort().unique(maintain_order=True)
+        if (numbers := as_numbers(ids)).min(initial=0) >= 0:
+            numbers = numbers if (numbers[1:] >= numbers[:-1]).all() else np.sort(numbers)
+            self.ids = pl.Series(numbers[run_starts(numbers)])
         else:
             texts = ids.cast(pl.String).unique().to_frame("id")
             self.ids = texts.sort(pl.col("id").str.len_bytes(), "id").to_series()
+
+    def __getstate__(self) -> dict[str, object]:
+        """The finder is quicker to build than to send."""
+        return {name: own for name, own in vars(self).items() if name != "_finder"}
 
     def __len__(self) -> int:
         return len(self.ids)
 
     def find(self, ids: pl.Series) -> Integers:
         """The position of each id, or UNKNOWN, in a new array."""
-        if ids.dtype == pl.String or self.ids.dtype == pl.String:
-            places = ids.cast(pl.String).cast(self._by_text, strict=False).to_physical()
-            return places.cast(pl.Int32).fill_null(UNKNOWN).to_numpy(writable=True)
-        numbers = (ids.fill_null(-1) if ids.has_nulls() else ids).to_numpy()
-        if self._by_number.ndim == 2:
-            return look_up(self._by_number, numbers)
-        return look_up_listed(self._by_number, self.ids[0], numbers)
+        return self._finder.find(ids)
 
     def find_stored(self, ids: pa.Array) -> Integers:
         if isinstance(ids, pa.DictionaryArray):
@@ -53,20 +51,8 @@ class Patients:
         return self.find(pl.Series(ids))
 
     @cached_property
-    def _by_text(self) -> pl.Enum:
-        return pl.Enum(self.ids.cast(pl.String))
-
-    @cached_property
-    def _by_number(self) -> Integers:
-        """A plain list where ids are close together, else a hash table."""
-        ids = self.ids.to_numpy()
-        if ids[-1] - ids[0] < 16 * len(ids):
-            places = np.full(ids[-1] - ids[0] + 1, UNKNOWN, np.int32)
-            places[ids - ids[0]] = np.arange(len(ids))
-            return places
-        table = np.full((2 << len(ids).bit_length(), 2), UNKNOWN, np.int64)
-        fill_hash_table(table, ids)
-        return table
+    def _finder(self) -> NumberFinder | TextFinder:
+        return TextFinder(self.ids) if self.ids.dtype == pl.String else NumberFinder(self.ids.to_numpy())
 
 
 class SomePatients(Patients):
@@ -184,10 +170,14 @@ def _spread(vector: Vector, row_of: Integers) -> Vector:
 
 
 def _event_ids(context: Context, root: Root, events: Events) -> pl.Series:
-    pieces = read_pieces(
-        context, root, events.source, (), events.id, lambda arrays: _ids_of(arrays[events.id]).unique()
-    )
-    return _end_to_end(list(pieces))
+    def distinct(arrays: Arrays) -> pl.Series:
+        return _ids_of(arrays[events.id]).unique()
+
+    if context.cluster:
+        from ..spark.pieces import folded
+
+        return folded(context, root, events.source, events.id, distinct, lambda ids: _end_to_end(ids).unique())
+    return _end_to_end(list(read_pieces(context, root, events.source, (), events.id, distinct)))
 
 
 def _ids_of(array: pa.Array) -> pl.Series:

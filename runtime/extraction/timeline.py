@@ -81,20 +81,24 @@ def in_order(patient: Integers, keys: Sequence[Vector]) -> tuple[Integers, int]:
 
     Each key sorts only the events that are still tied.
     """
-    order, ties = _sorted_within(patient.astype(np.int64), keys[0])
+    if (ranks := _plain_ranks(keys[0])) is None:
+        spare_bits = 62 - len(patient).bit_length() - int(patient.max(initial=0)).bit_length()
+        ranks = _rough_ranks(ordinal(keys[0]), max(spare_bits, 0))
+    else:
+        keys = keys[1:]
+    order, ties = _sorted_within(patient.astype(np.int64), ranks)
     places = np.arange(len(order))
-    for key in keys[1:]:
+    for key in keys:
         starts = run_starts(ties)
         tied = np.flatnonzero(~(starts & np.roll(starts, -1)))
         places = places[tied]
-        moves, ties = _sorted_within(np.cumsum(starts[tied], dtype=np.int64), take(key, order[places]))
+        moves, ties = _sorted_within(np.cumsum(starts[tied], dtype=np.int64), _ranks(take(key, order[places])))
         order[places] = order[places][moves]
     return order, int(np.count_nonzero(ties[1:] == ties[:-1]))
 
 
-def _sorted_within(groups: Integers, key: Vector) -> tuple[Integers, Integers]:
-    """The order by group and key, and in that order a number that is equal for ties."""
-    ranks = _ranks(key)
+def _sorted_within(groups: Integers, ranks: Integers) -> tuple[Integers, Integers]:
+    """The order by group and rank, and in that order a number that is equal for ties."""
     packed = groups * (int(ranks.max(initial=0)) + 1) + ranks
     bits = len(packed).bit_length()
     if int(packed.max(initial=0)).bit_length() + bits > 63:
@@ -109,10 +113,25 @@ def _sorted_within(groups: Integers, key: Vector) -> tuple[Integers, Integers]:
 
 def _ranks(key: Vector) -> Integers:
     """Small whole numbers in the key's order, from 0."""
+    if (ranks := _plain_ranks(key)) is not None:
+        return ranks
+    return np.where(np.isnan(numbers := ordinal(key)), 0, np.unique(numbers, return_inverse=True)[1] + 1)
+
+
+def _plain_ranks(key: Vector) -> Integers | None:
+    """Those of text and of whole days, which need no sorting."""
     if isinstance(key, Texts):
         return key.codes + 1
     if len(key) and np.abs([key.min(), key.max()]).max() < DAY * 2**22:
         days = (key / DAY).astype(np.int64)
         if np.array_equal(days * DAY, key):
             return days - days.min()
-    return np.where(np.isnan(key), 0, np.unique(key, return_inverse=True)[1] + 1)
+    return None
+
+
+def _rough_ranks(key: Floats, bits: int) -> Integers:
+    """From 0 to `2 ** bits`, never against the key's order. Close values may tie."""
+    finite = key[np.isfinite(key)]
+    low, high = (finite.min(), finite.max()) if len(finite) else (0.0, 0.0)
+    shares = (np.fmin(np.fmax(key, low), high) / 2 - low / 2) / (high / 2 - low / 2 or 1)  # halved against overflow
+    return (shares * 2.0**bits).astype(np.int64)

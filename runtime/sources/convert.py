@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from ...compiler import refusal
 from ...compiler.delimited import RUINED, RUINED_CAUSE, RUINED_REPAIR, SHIELDED
@@ -26,6 +27,7 @@ _FLAGS = {
     **dict.fromkeys(("true", "t", "yes", "y", "1", "1.0", "1,0", "wahr", "vrai"), True),
     **dict.fromkeys(("false", "f", "no", "n", "0", "0.0", "0,0", "falsch", "faux"), False),
 }
+_RULE = pc.MatchSubstringOptions("---")
 _TOTALS = ("total", "totals", "grand total", "sum")
 
 
@@ -83,10 +85,14 @@ def _are_tidy_ids(cells: pa.Array, column: Column) -> bool:
     if not column.verbatim or column.na or not is_solid(cells):
         return False
     characters = np.frombuffer(cells.buffers()[2] or b"", np.uint8)
-    if characters.min(initial=255) >= ord("0") and characters.max(initial=0) <= ord("9"):
+    lowest = characters.min(initial=255)
+    if lowest >= ord("0") and characters.max(initial=0) <= ord("9"):
         return True
-    text = characters.tobytes().lower()
-    return not any(mark in text for mark in (*b"+.,#=", b"---", column.header.encode()))
+    if any((characters == mark).any() for mark in b'+.,#="' if mark >= lowest):
+        return False
+    lengths = pl.Series(pc.call_function("binary_length", [cells]))
+    like_header = pl.Series(cells.filter((lengths == len(column.header)).to_arrow())).str.to_lowercase()
+    return not ((like_header == column.header).any() or pc.call_function("starts_with", [cells], _RULE).true_count)
 
 
 def _simplified(cells: pa.Array) -> pa.Array:

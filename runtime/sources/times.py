@@ -37,6 +37,7 @@ _ORDER_CLUES = {
     "month": f"(?i)^{_WEEKDAY}{_TO_12}{_GAP}{_PAST_12}{_GAP}[0-9]{{4}}",
 }
 _SHORT_YEAR = f"(?i)^[0-9]{{1,2}}(?:{_GAP}[0-9]{{1,2}}{_GAP}|[-/. ]*[a-z]+[-/. ]*)[0-9]{{2}}(?:$|[^0-9])"
+_MICROSECONDS_A_DAY = 86_400_000_000
 _FIRST_DAY, _LAST_DAY = ((day - date(1970, 1, 1)).days for day in (date.min, date.max))
 
 
@@ -46,8 +47,10 @@ def as_times(cells: pa.Array, column: Column, witness: Witness) -> pl.Series:
 
 
 def within_calendar(values: pl.Series) -> pl.Series:
-    days = values.cast(pl.Date).to_physical()
-    refuse_any(~days.is_between(_FIRST_DAY, _LAST_DAY), "is outside the years 1 to 9999", "correct or empty it")
+    """Dates, or datetimes in microseconds."""
+    ticks, day = values.to_physical(), 1 if values.dtype == pl.Date else _MICROSECONDS_A_DAY
+    within = ticks.is_between(_FIRST_DAY * day, (_LAST_DAY + 1) * day - 1)
+    refuse_any(~within, "is outside the years 1 to 9999", "correct or empty it")
     return values
 
 
@@ -172,7 +175,7 @@ def _assemble(parts: pl.DataFrame, order: str | None, column: Column) -> pl.Seri
     if column.type is Type.DATE:
         values = pl.when(clock.is_not_null()).then(days)
     else:
-        values = (days.cast(pl.Int64) * 86_400_000_000 + clock).cast(_dtype(column))
+        values = (days.cast(pl.Int64) * _MICROSECONDS_A_DAY + clock).cast(_dtype(column))
     return parts.select(values).to_series()
 
 
