@@ -3,11 +3,14 @@
 from typing import TYPE_CHECKING, Any
 
 from ..compiler import StudyError
+from .kernel_cache import ensure_kernel_cache
 
 if TYPE_CHECKING:
     from .api import Check, Run, check, predict, run
 
 __all__ = ["Check", "Run", "StudyError", "check", "predict", "run"]
+
+ensure_kernel_cache()
 
 
 def __getattr__(name: str) -> Any:
