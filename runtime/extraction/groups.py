@@ -6,7 +6,7 @@ import numpy as np
 
 from ...compiler.plan import Value
 from ..dataset import Integers
-from .listing import Chosen, Listing, offsets_of
+from .listing import Chosen, Listing, offsets_of, owners_of
 from .runs import find_runs
 from .summaries import Windows
 from .vectors import Vector, run_starts, spans, take
@@ -23,9 +23,8 @@ class Grouped(Chosen):
         self._firsts = offsets_of(member, members)
         # Numpy sorts 16-bit numbers in linear time.
         order = np.argsort(member.astype(np.uint16) if members <= 1 << 16 else member, kind="stable")
-        owner = np.repeat(np.arange(len(events.offsets) - 1, dtype=np.int32), np.diff(events.offsets))
         places = places[order]
-        starts = run_starts(member[order], owner[places])
+        starts = run_starts(member[order], owners_of(events.offsets)[places])
         self._group = np.cumsum(starts) - 1
         super().__init__(events, places, np.append(np.flatnonzero(starts), len(order)))
 

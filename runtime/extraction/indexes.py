@@ -6,6 +6,7 @@ from ...compiler import refusal
 from ...compiler.plan import DAY, Constant, Each, Every, Type, Value
 from ..dataset import Floats, Integers
 from .rows import Rows
+from .timeline import in_order
 from .times import comparable, day_of, months_of, not_later, shifted
 from .vectors import run_starts, spans
 
@@ -96,6 +97,6 @@ def _up_to(index: UpTo, patients: Rows) -> tuple[Integers, Floats]:
 def _each(index: Each, patients: Rows) -> tuple[Integers, Floats]:
     owners, times = patients.series(index.stream, index.value)
     known = np.flatnonzero(np.isfinite(times))
-    order = known[np.lexsort((times[known], owners[known]))]
+    order = known[in_order(owners[known], [times[known]])[0]]
     order = order[run_starts(owners[order], comparable(times[order], index.type, index.type))]
     return owners[order], times[order]

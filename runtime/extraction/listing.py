@@ -9,12 +9,10 @@ from ...compiler.plan import Constant, EventValue, Matches, Role, RoleName, Type
 from ..dataset import Floats, Integers, Mask, Texts
 from .codes import Descendants, matches
 from .functions import spelt
+from .needs import Versionless
 from .scope import Scope
+from .timeline import in_order
 from .vectors import Vector, take, without_unused
-
-
-class Versionless(EventValue):
-    """Whether an event comes from a table with no `system` column."""
 
 
 @dataclass(frozen=True)
@@ -49,9 +47,10 @@ class Listing(Scope):
     def flips(self) -> tuple[Floats, Integers, Integers]:
         """The times at which versions come and go, in one run for each owner; the runs; and the versions."""
         assert self.valid is not None
-        sides, places = np.nonzero(self.valid < np.inf)
-        times, owner = self.valid[sides, places], np.searchsorted(self.offsets, places, "right") - 1
-        order = np.lexsort((times, owner))
+        coming, going = (np.flatnonzero(side < np.inf) for side in self.valid)
+        places, times = np.append(coming, going), np.append(self.valid[0][coming], self.valid[1][going])
+        owner = owners_of(self.offsets)[places]
+        order = in_order(owner, [times])[0]
         return times[order], offsets_of(owner, len(self.offsets) - 1), places[order]
 
     def role(self, name: RoleName) -> Vector:
@@ -84,7 +83,7 @@ class Chosen(Listing):
         copies: tuple[Owners, Integers] | None = None,
     ) -> None:
         owners, owner = copies or (source.owners, source.owner.take(places))
-        valid = None if source.valid is None or copies else source.valid[:, places]
+        valid = None if source.valid is None or copies else source.valid.take(places, axis=1)
         super().__init__(source.roles, owners, owner, source.times.take(places), valid)
         self.source, self.places, self.can_tie = source, places, source.can_tie
         if offsets is not None:
@@ -97,6 +96,10 @@ class Chosen(Listing):
 def offsets_of(owners: Integers, size: int) -> Integers:
     offsets = np.bincount(owners + 1, minlength=size + 1)
     return np.cumsum(offsets, out=offsets)
+
+
+def owners_of(offsets: Integers) -> Integers:
+    return np.repeat(np.arange(len(offsets) - 1, dtype=np.int32), np.diff(offsets))
 
 
 def compact(vector: Vector) -> Vector:

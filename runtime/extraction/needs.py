@@ -40,6 +40,10 @@ Conditions = tuple[Value, ...]
 Leaves = frozenset[Value]  # columns of a stream, and values of the row
 
 
+class Versionless(EventValue):
+    """Whether an event comes from a table with no `system` column."""
+
+
 @dataclass
 class EventNeeds:
     columns: set[Column] = field(default_factory=set)  # beyond the roles

@@ -42,14 +42,15 @@ class _Clock:
     def moments(self, value: Value) -> _Moments:
         return _Moments(self.rows.numbers(value), value.type)
 
-    def next(self, events: Stream | Value, opens: _Moments | None = None) -> _Moments:
-        """The first event after the index, and after `opens`."""
+    def next(self, events: Stream | Value, opens: _Moments | None = None, closes: _Moments | None = None) -> _Moments:
+        """The first event after the index, and after `opens`. One long after `closes` may be passed over."""
         kind = events.roles["time"] if isinstance(events, Stream) else events.type
         edge = self._edge(self.index, kind, after=not self._counts_same_day(kind))
         if opens:
             edge = np.where(opens.times <= self.index.times, edge, self._edge(opens, kind, after=True))
         if isinstance(events, Stream):
-            return _Moments(self.rows.first_time(events, edge), kind)
+            beyond = closes.times + 2 * DAY if closes else np.full(self.rows.size, np.inf)
+            return _Moments(self.rows.first_time(events, edge, beyond), kind)
         times = self.rows.numbers(events)
         return _Moments(np.where(comparable(times, kind, kind) >= edge, times, np.nan), kind)
 
@@ -84,7 +85,7 @@ def _time_to(outcome: TimeTo, clock: _Clock) -> Times:
 
 def _occurs(outcome: Occurs, clock: _Clock) -> Flags:
     opens, closes, follow_up = map(clock.moments, (outcome.opens, outcome.closes, outcome.follow_up))
-    event = clock.next(outcome.events, opens)
+    event = clock.next(outcome.events, opens, closes)
     happened, complete = event.by(closes) & event.by(follow_up), closes.by(follow_up)
     settled = np.minimum(clock.days_to(closes), clock.days_to(follow_up))
     settled = np.where(happened, clock.days_to(event), settled)

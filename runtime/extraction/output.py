@@ -1,6 +1,7 @@
 """The data set as Parquet. A column's type follows from the plan, so that every part has the same."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -37,8 +38,9 @@ def write_part(folder: Path, number: int, plan: Plan, ids: pl.Series, swept: Swe
         elif len(vector.names) <= MOST_COLUMNS:
             columns += _wide(name, node, vector)
         else:
-            _write(folder / f"dataset.{name}.parquet", number, _long(keys, node, vector), _absence(node, vector))
-    _write(folder / "dataset.parquet", number, [*columns, *_outcomes(plan, swept)])
+            pieces = (_long(keys, node, piece) for piece in vector.pieces())
+            _write(folder / f"dataset.{name}.parquet", number, pieces, _absence(node, vector))
+    _write(folder / "dataset.parquet", number, [[*columns, *_outcomes(plan, swept)]])
 
 
 def stored(vector: Vector, kind: Type) -> pl.Series:
@@ -50,23 +52,26 @@ def is_exact(feature: Value) -> bool:
     return feature.type not in (Type.DATETIME, Type.DURATION) or _is_whole(feature)
 
 
-def _write(folder: Path, number: int, columns: list[_Column], notes: dict[str, str] | None = None) -> None:
-    fields, arrays = zip(*columns, strict=True)
-    write_table(folder / f"part-{number:05}.parquet", pa.Table.from_arrays(arrays, schema=pa.schema(fields, notes)))
+def _write(folder: Path, number: int, pieces: Iterable[list[_Column]], notes: dict[str, str] | None = None) -> None:
+    unzipped = (zip(*columns, strict=True) for columns in pieces)
+    tables = (pa.Table.from_arrays(arrays, schema=pa.schema(fields, notes)) for fields, arrays in unzipped)
+    write_table(folder / f"part-{number:05}.parquet", next(tables), tables)
 
 
-def write_table(path: Path, table: pa.Table) -> None:
+def write_table(path: Path, table: pa.Table, more: Iterable[pa.Table] = ()) -> None:
     """Plain numbers under Snappy are written in half the time of dictionaries, and every reader takes them."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    pq.write_table(
-        table,
+    with pq.ParquetWriter(
         path,
+        table.schema,
         compression="snappy",
         use_dictionary=False,
         write_statistics=False,
         write_batch_size=1 << 16,
         max_rows_per_page=1 << 20,
-    )
+    ) as file:
+        for rows in chain([table], more):
+            file.write_table(rows)
 
 
 def _outcomes(plan: Plan, swept: Swept) -> Iterator[_Column]:

@@ -17,7 +17,15 @@ class Query:
     events: Filter  # with no window, and only the conditions that are judged once per event
     on_row: Conditions  # once per row
     on_pair: Conditions  # for each event in each row's window
-    read: Leaves  # by the values that are wanted, and by `on_pair`
+    wanted: Leaves  # what the values that are wanted read
+
+    @cached_property
+    def read(self) -> Leaves:
+        return self.wanted | leaves(self.on_pair)
+
+    @cached_property
+    def unwindowed(self) -> Filter:
+        return self.events.replace(conditions=(*self.events.conditions, *self.on_pair))
 
     @cached_property
     def tables(self) -> list[Events]:
@@ -31,7 +39,7 @@ class Query:
     @cached_property
     def is_paired(self) -> bool:
         """Whether the events in a window must be spelt out for each row."""
-        return any(not leaf.per_event and leaf.uses_index for leaf in self.read)
+        return any(map(is_of_index, self.read))
 
     @cached_property
     def has_versions(self) -> bool:
@@ -42,11 +50,11 @@ class Query:
     def is_shared(self) -> bool:
         """Whether one listing of a patient's events can serve all of their rows."""
         for part, read in layers(self.events, frozenset(leaf for leaf in self.read if leaf.per_event)):
-            if any(not leaf.per_event and leaf.uses_index for leaf in read):
+            if any(map(is_of_index, read)):
                 return False
             if isinstance(part, Filter) and part.seen_at and changes(part, read):
                 return False
-            if self.has_versions and not _has_few_versions(part, read):
+            if self.has_versions and not has_few_versions(part, read):
                 return False
         return True
 
@@ -72,15 +80,24 @@ def _query_of(stream: Stream, values: Conditions) -> Query:
     for condition in whole.conditions:
         if not condition.per_event:
             on_row.append(condition)
-        elif any(not leaf.per_event and leaf.uses_index for leaf in leaves([condition])):
+        elif reads_index(condition):
             on_pair.append(condition)
         else:
             on_event.append(condition)
     events = Filter(stream=whole.stream, conditions=tuple(on_event))
-    return Query(whole, events, tuple(on_row), tuple(on_pair), leaves([*values, *on_pair]))
+    return Query(whole, events, tuple(on_row), tuple(on_pair), leaves(values))
 
 
 query_of = cast(Callable[[Stream, Conditions], Query], lru_cache(maxsize=4096)(_query_of))  # nodes are hashable
+
+
+def is_of_index(leaf: Value) -> bool:
+    """Whether it is a value of the row that a patient's rows may differ about."""
+    return not leaf.per_event and leaf.uses_index
+
+
+def reads_index(value: Value) -> bool:
+    return any(map(is_of_index, leaves([value])))
 
 
 def is_revised(table: Events, read: Leaves) -> bool:
@@ -101,7 +118,7 @@ def _grows(leaf: Value) -> bool:
     return isinstance(leaf, Summary) or (isinstance(leaf, Role) and leaf.name == "end")
 
 
-def _has_few_versions(stream: Stream, read: Leaves) -> bool:
+def has_few_versions(stream: Stream, read: Leaves) -> bool:
     if isinstance(stream, Preceding):  # one late fact would revise every event that looks back on it
         own = frozenset(leaf for leaf in read if isinstance(leaf, Summary) and leaf.over == stream)
         return not own or not changes(*beneath(stream, own)[0])

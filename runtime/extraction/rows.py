@@ -53,9 +53,9 @@ class Rows(Scope):
                 return self._reduced(value)
         return super().compute(value)
 
-    def first_time(self, stream: Stream, opens: Floats) -> Floats:
-        """The time of each row's first event that is not before `opens`."""
-        parts = self.data.streams.windows(query_of(stream, ()), self, opens)
+    def first_time(self, stream: Stream, opens: Floats, closes: Floats) -> Floats:
+        """The time of each row's first event in [opens, closes)."""
+        parts = self.data.streams.windows(query_of(stream, ()), self, (opens, closes))
         return np.concatenate([part.at_edge(part.events.times, last=False) for part in parts])
 
     def series(self, stream: Stream, value: Value) -> tuple[Integers, Floats]:

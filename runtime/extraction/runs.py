@@ -1,17 +1,22 @@
 """A family's values as runs of rows, so that its cost follows its events and not its rows times its members."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 from numba import njit
 
-from ..dataset import Entries, Family, Floats, Integers
-from .listing import offsets_of
+from ...compiler import refusal
+from ..dataset import Entries, Family, Floats, Integers, Mask
+from .listing import offsets_of, owners_of
 from .vectors import spans
 
 MOST_DENSE_MEMBERS = 100  # in memory
 MOST_COLUMNS = 1000  # of one family in the data set's file
+MOST_CELLS = 100_000_000  # of one family, that a shard may hold at once
+CELLS_AT_ONCE = 1 << 21
 _BLOCK = 16
 
 
@@ -32,16 +37,39 @@ class Runs:
 
     def cells(self) -> "Runs":
         """The same, with a run for each row."""
+        _require_room(int((self.stops - self.starts).sum()))
         run, row = spans(self.starts, self.stops)
         values = self.values[run] if self.origin is None else (self.origin[row] - self.values[run]) / self.unit
         return replace(self, member=self.member[run], starts=row, stops=row + 1, values=values, origin=None)
 
     def entries(self) -> Entries:
-        cells = self.cells()
-        kept = np.flatnonzero(differs(cells.values, self.absent))
-        kept = kept[np.argsort(cells.starts[kept], kind="stable")]
-        starts = offsets_of(cells.starts[kept], self.rows).astype(np.int64)
-        return Entries(starts, cells.member[kept].astype(np.int32), cells.values[kept])
+        runs = self._some(differs(self.values, self.absent))
+        starts = runs._cells_before().astype(np.int64)
+        _require_room(int(starts[-1]))
+        run = np.empty(starts[-1], np.int32)
+        _list_by_row(runs.starts, runs.stops, starts[:-1].copy(), run)
+        members, values = runs.member.astype(np.int32)[run], runs.values[run]
+        if self.origin is None:
+            return Entries(starts, members, values)
+        row = owners_of(starts)
+        values = (self.origin[row] - values) / self.unit
+        known = ~np.isnan(values)
+        return Entries(offsets_of(row[known], self.rows).astype(np.int64), members[known], values[known])
+
+    def pieces(self) -> Iterator["Runs"]:
+        """Each has the values of some rows, in order, and few enough to be spelt out."""
+        cuts = np.flatnonzero(np.diff(self._cells_before()[:-1] // CELLS_AT_ONCE)) + 1
+        for start, stop in pairwise([0, *cuts.tolist(), self.rows]):
+            cut = replace(self, starts=np.maximum(self.starts, start), stops=np.minimum(self.stops, stop))
+            yield cut._some(cut.starts < cut.stops)
+
+    def _some(self, kept: Mask) -> "Runs":
+        member, starts, stops, values = (own[kept] for own in (self.member, self.starts, self.stops, self.values))
+        return replace(self, member=member, starts=starts, stops=stops, values=values)
+
+    def _cells_before(self) -> Integers:
+        """For each row, and for the end."""
+        return np.cumsum(offsets_of(self.starts, self.rows) - offsets_of(self.stops, self.rows + 1)[:-1])
 
     @cached_property
     def edges(self) -> tuple[Integers, Integers]:
@@ -72,6 +100,15 @@ class Runs:
             return Family(self.names, self.absent, _narrowed(self.dense()))
         entries = self.entries()
         return Family(self.names, self.absent, replace(entries, values=_narrowed(entries.values)))
+
+
+def _require_room(cells: int) -> None:
+    if cells > MOST_CELLS:
+        raise refusal(
+            f"a family has {cells:,} values in the rows of a few patients, and the limit is {MOST_CELLS:,}",
+            "give it a shorter window or fewer members, such as by = prefix(code, 3)",
+            "or take an index that makes fewer rows for each patient",
+        )
 
 
 def differs(values: Floats, absent: float) -> np.ndarray:
@@ -106,6 +143,15 @@ def _fill(cells: np.ndarray, starts: Integers, stops: Integers, values: np.ndarr
                     cells[np.uint64(first + cell)] = value
                 first += _BLOCK
         done = stop
+
+
+@njit(cache=True, nogil=True)
+def _list_by_row(starts: Integers, stops: Integers, free: Integers, listed: Integers) -> None:
+    """Lists each run under each of its rows, from that row's `free` place."""
+    for run in range(len(starts)):
+        for row in range(starts[run], stops[run]):
+            listed[free[row]] = run
+            free[row] += 1
 
 
 @njit(cache=True, nogil=True)

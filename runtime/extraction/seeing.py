@@ -1,7 +1,7 @@
 """The events that each row of a shard sees.
 
 A patient's rows share one listing. Where events change with time, it holds their versions. Only when events depend on
-the row does each row get its own copy, a bounded number at a time.
+the row are they copied, a bounded number at a time: for each stretch of rows if that can be, and else for each row.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -11,45 +11,46 @@ from typing import Protocol
 
 import numpy as np
 
-from ...compiler.plan import DAY, Bound, Episodes, Events, EventValue, Filter, Preceding, Stream, Type, Value
+from ...compiler.plan import DAY, Episodes, Events, Filter, Preceding, Stream, Type, Value
 from ..dataset import Floats, Integers, Mask
 from .codes import Descendants
 from .kernels import windows
 from .listing import Chosen, Listing, Owners
-from .needs import Conditions, Leaves, beneath, known_only_at_end, on_code, tie_breakers
+from .needs import Conditions, Leaves, beneath, on_code
 from .queries import Query, is_revised
-from .streams import derived, reach_back, with_ties_in_order
+from .streams import derived, reach_back
+from .stretches import OrderedRows, Stretches
 from .summaries import Windows
 from .timeline import Timeline
 from .times import comparable
-from .vectors import Vector, like, ordinal, spans, take
+from .trends import is_still
+from .vectors import Vector, spans, take
+from .versions import Selected, as_they_stood, versions_of
 
 PAIRS_AT_ONCE = 1 << 20
 
 
-class Viewer(Protocol):
-    """Rows, in order of their patient."""
-
-    size: int
-    patient: Integers
-
+class Viewer(OrderedRows, Protocol):
     def vector(self, value: Value) -> Vector: ...
 
-    def numbers(self, value: Value) -> Floats: ...
-
     def all_true(self, conditions: Iterable[Value]) -> Mask: ...
-
-    def limit(self, bounds: tuple[Bound, ...], kind: Type, is_start: bool) -> Floats: ...
 
     def of_everyone(self, value: Value) -> Vector: ...
 
 
 @dataclass(frozen=True)
 class _Copies:
-    """How many events each row needs, and how to list them for some rows."""
+    """How many events each row or stretch needs, and how to list them for some of those."""
 
     sizes: Integers
     listed: Callable[[slice, Owners], Listing]
+
+    def parts(self) -> list[slice]:
+        cuts = np.flatnonzero(np.diff(np.cumsum(self.sizes) // PAIRS_AT_ONCE)) + 1
+        return [slice(*ends) for ends in pairwise([0, *cuts.tolist(), len(self.sizes)])]
+
+    def then(self, change: Callable[[Listing, slice], Listing]) -> "_Copies":
+        return _Copies(self.sizes, lambda some, owners: change(self.listed(some, owners), some))
 
 
 class Streams:
@@ -60,16 +61,8 @@ class Streams:
         self._selected: dict[tuple[Events, Conditions], Listing] = {}
         self._shared: dict[tuple[Stream, Type | None, Leaves], Listing] = {}
 
-    def _shared_by_rows(self, query: Query, rows: Viewer) -> Listing:
-        """Every patient's events that meet the conditions on events alone."""
-        for value in query.row_values - self.patients.values.keys():
-            if not value.uses_index:
-                self.patients.values[value] = rows.of_everyone(value)
-        seen_at = query.filter.seen_at if query.has_versions else None
-        return self._listing(query.events, seen_at and seen_at.type, query.read)
-
     def windows(
-        self, query: Query, rows: Viewer, opens: Floats | None = None, whole_runs: bool = False
+        self, query: Query, rows: Viewer, within: tuple[Floats, Floats] | None = None, whole_runs: bool = False
     ) -> Iterator[Windows]:
         """The windows of all rows, in one part unless they must be spelt out event by event.
 
@@ -77,38 +70,69 @@ class Streams:
         """
         whole, kind = query.filter, query.filter.roles["time"]
         starts, ends = rows.limit(whole.starts, kind, is_start=True), rows.limit(whole.ends, kind, is_start=False)
-        if opens is not None:
-            starts = np.maximum(starts, opens)
+        if within:
+            starts, ends = np.maximum(starts, within[0]), np.minimum(ends, within[1])
         if query.on_row:
             starts = np.where(rows.all_true(query.on_row), starts, np.nan)
-        if query.is_shared:
-            events = self._shared_by_rows(query, rows)
-            found = windows(events.times, events.offsets, rows.patient, starts, ends)
-            seen = _moments(rows, whole.seen_at) if whole.seen_at and query.has_versions else None
-            if not (query.is_paired or (whole_runs and query.has_versions)):
-                yield Windows(events, rows.patient, found, seen)
-                return
-            copies = _copied(events, found, seen)
+        if query.is_shared and not (query.is_paired or (whole_runs and query.has_versions)):
+            yield self._shared_windows(query, rows, starts, ends)
+        elif not whole_runs and (stretches := Stretches.of(query, rows)):
+            yield from self._by_stretch(query, rows, stretches, starts, ends)
         else:
-            copies = self._copies(query.events, rows, (starts, ends), [whole.seen_at] if whole.seen_at else [])
-        parts = np.cumsum(copies.sizes) // PAIRS_AT_ONCE
-        for start, stop in pairwise([0, *(np.flatnonzero(np.diff(parts)) + 1).tolist(), rows.size]):
-            some, owner = slice(start, stop), np.arange(stop - start, dtype=rows.patient.dtype)
-            values = {value: take(rows.vector(value), some) for value in query.row_values}
-            pairs = copies.listed(some, Owners(stop - start, values, self.patients.descendants))
+            yield from self._by_row(query, rows, starts, ends)
+
+    def _shared_windows(self, query: Query, rows: Viewer, starts: Floats, ends: Floats) -> Windows:
+        """Among every patient's events that meet the conditions on events alone."""
+        self._learn_of_patients(query, rows)
+        seen_at = query.filter.seen_at if query.has_versions else None
+        events = self._listing(query.events, seen_at and seen_at.type, query.read)
+        found = windows(events.times, events.offsets, rows.patient, starts, ends)
+        return Windows(events, rows.patient, found, _moments(rows, seen_at) if seen_at else None)
+
+    def _learn_of_patients(self, query: Query, rows: Viewer) -> None:
+        for value in query.row_values - self.patients.values.keys():
+            if not value.uses_index:
+                self.patients.values[value] = rows.of_everyone(value)
+
+    def _by_row(self, query: Query, rows: Viewer, starts: Floats, ends: Floats) -> Iterator[Windows]:
+        if query.is_shared:
+            shared = self._shared_windows(query, rows, starts, ends)
+            copies = _copied(shared.events, shared.found, shared.seen)
+        else:
+            seen = [query.filter.seen_at] if query.filter.seen_at else []
+            copies = self._copies(query.events, rows, (starts, ends), seen)
+        for some in copies.parts():
+            owner = np.arange(some.stop - some.start, dtype=rows.patient.dtype)
+            pairs = copies.listed(some, self._owners(query, rows, owner + some.start))
             pairs = pairs.where(pairs.all_true(query.on_pair))
             yield Windows(pairs, owner, windows(pairs.times, pairs.offsets, owner, starts[some], ends[some]))
 
+    def _by_stretch(
+        self, query: Query, rows: Viewer, stretches: Stretches, starts: Floats, ends: Floats
+    ) -> Iterator[Windows]:
+        self._learn_of_patients(query, rows)
+        copies = self._stretched(query.unwindowed, query.wanted, rows, stretches, (starts, ends), query.filter.seen_at)
+        for some in copies.parts():
+            offsets = stretches.some(some).offsets
+            owner, row = spans(offsets[:-1], offsets[1:])
+            events = copies.listed(some, self._owners(query, rows, offsets[:-1]))
+            found = windows(events.times, events.offsets, owner, starts[row], ends[row])
+            yield Windows(events, owner, found, row.astype(np.float64))
+
+    def _owners(self, query: Query, rows: Viewer, firsts: Integers) -> Owners:
+        values = {value: take(rows.vector(value), firsts) for value in query.row_values}
+        return Owners(len(firsts), values, self.patients.descendants)
+
     def _table(self, table: Events, codes: Conditions) -> Listing:
         if (table, codes) not in self._selected:
-            self._selected[table, codes] = _Selected(self.timelines[table], codes, self.patients)
+            self._selected[table, codes] = Selected(self.timelines[table], codes, self.patients)
         return self._selected[table, codes]
 
     def _listing(self, stream: Stream, seen: Type | None, read: Leaves, codes: Conditions = ()) -> Listing:
         """With `seen`, the versions that rows with that type of time can see."""
         if isinstance(stream, Events):
             events = self._table(stream, codes)
-            return _versions(stream, events, seen, is_revised(stream, read)) if seen else events
+            return versions_of(stream, events, seen, is_revised(stream, read)) if seen else events
         key = stream, seen, read if seen else frozenset()
         if key not in self._shared:
             codes = on_code(stream)
@@ -126,15 +150,43 @@ class Streams:
             events = self._table(stream, codes)
             copies = _copied(events, windows(events.times, events.offsets, rows.patient, *span), None)
             moments = [(time.type, _moments(rows, time)) for time in seen]
-            return _Copies(
-                copies.sizes, lambda some, owners: _stood(stream, copies.listed(some, owners), moments, some)
-            )
+            return copies.then(lambda listed, some: as_they_stood(stream, listed, moments, some))
         if isinstance(stream, Filter) and stream.seen_at:
             seen = [*seen, stream.seen_at]
         span = _span_beneath(stream, rows, span)
-        parts = [self._copies(part, rows, span, seen, on_code(stream)) for part, _ in beneath(stream)]
-        sizes = np.sum([part.sizes for part in parts], axis=0)
-        return _Copies(sizes, lambda some, owners: derived(stream, [part.listed(some, owners) for part in parts]))
+        return _derived(stream, [self._copies(part, rows, span, seen, on_code(stream)) for part, _ in beneath(stream)])
+
+    def _stretched(
+        self,
+        stream: Stream,
+        read: Leaves,
+        rows: Viewer,
+        stretches: Stretches,
+        span: tuple[Floats, Floats],
+        seen: Value | None,
+        codes: Conditions = (),
+    ) -> _Copies:
+        """As `_copies`, but for each stretch, as versions that are valid from one row to another."""
+        if is_still(stream):
+            events = self._listing(stream, seen and seen.type, read, codes)
+            found = stretches.spanning(windows(events.times, events.offsets, rows.patient, *span))
+            moments = _moments(rows, seen) if seen else None
+
+            def listed(some: slice, owners: Owners) -> Listing:
+                return stretches.some(some).versions(_copy(events, owners, *spans(*found[:, some])), moments)
+
+            return _Copies(found[1] - found[0], listed)
+        span, codes = _span_beneath(stream, rows, span), on_code(stream)
+        seen = stream.seen_at or seen if isinstance(stream, Filter) else seen
+        parts = [self._stretched(*part, rows, stretches, span, seen, codes) for part in beneath(stream, read)]
+        if isinstance(stream, Filter):
+            return parts[0].then(lambda events, some: stretches.some(some).filtered(stream, events))
+        return _derived(stream, parts)
+
+
+def _derived(stream: Stream, parts: Sequence[_Copies]) -> _Copies:
+    sizes = np.sum([part.sizes for part in parts], axis=0)
+    return _Copies(sizes, lambda some, owners: derived(stream, [part.listed(some, owners) for part in parts]))
 
 
 def _span_beneath(stream: Stream, rows: Viewer, span: tuple[Floats, Floats]) -> tuple[Floats, Floats]:
@@ -158,71 +210,13 @@ def _copied(events: Listing, found: Integers, seen: Floats | None) -> _Copies:
             (since, until), at = events.valid[:, places], seen[some][owner]
             kept = (since <= at) & (at < until)
             owner, places = owner[kept], places[kept]
-        return Chosen(events, places, copies=(owners, owner.astype(events.owner.dtype)))
+        return _copy(events, owners, owner, places)
 
     return _Copies(found[1] - found[0], listed)
 
 
-class _Selected(Listing):
-    """A table's events with some codes."""
-
-    def __init__(self, timeline: Timeline, codes: Conditions, patients: Owners) -> None:
-        self.timeline, self.places = timeline, timeline.places(codes)
-        owner, times = timeline.patient.take(self.places), timeline.times.take(self.places)
-        super().__init__(timeline.table.roles, patients, owner, times)
-
-    def read(self, column: EventValue, places: Integers) -> Vector:
-        return self.timeline.read(column, self.places.take(places))
-
-
-class _Unfinished(Chosen):
-    """A table's events, of which some have not yet ended."""
-
-    def __init__(self, table: Events, events: Listing, places: Integers, ended: Mask) -> None:
-        super().__init__(events, places)
-        self.table, self.ended = table, ended
-
-    def read(self, column: EventValue, places: Integers) -> Vector:
-        vector = super().read(column, places)
-        if known_only_at_end(column, self.table):
-            return like(vector, np.where(self.ended[places], ordinal(vector), np.nan))
-        return vector
-
-    def in_order(self) -> Listing:
-        return with_ties_in_order(self) if is_revised(self.table, frozenset(tie_breakers(self.roles))) else self
-
-
-def _versions(table: Events, events: Listing, seen: Type, is_split: bool) -> Listing:
-    """Each event from when it is there or, if split, once until it ends and once from then on."""
-    there, never = _there(table, events, seen), np.full(events.size, np.inf)
-    ends = np.maximum(there, _ended(table, events, seen)) if is_split else never
-    places, ended = np.nonzero(np.stack([there < ends, ends < never], axis=1))
-    versions = _Unfinished(table, events, places, ended == 1)
-    versions.valid = np.where(ended, [ends[places], never[places]], [there[places], ends[places]])
-    return versions.in_order()
-
-
-def _stood(table: Events, events: Listing, moments: Sequence[tuple[Type, Floats]], some: slice) -> Listing:
-    there, ended = np.ones(events.size, np.bool_), np.ones(events.size, np.bool_)
-    for kind, times in moments:
-        there &= _there(table, events, kind) <= times[some][events.owner]
-        ended &= _ended(table, events, kind) <= times[some][events.owner]
-    return _Unfinished(table, events, np.flatnonzero(there), ended[there]).in_order()
-
-
-def _there(table: Events, events: Listing, seen: Type) -> Floats:
-    begun = _come(events.times, table.time.type, seen)
-    return np.maximum(begun, _come(ordinal(events.role("known")), table.known.type, seen)) if table.known else begun
-
-
-def _ended(table: Events, events: Listing, seen: Type) -> Floats:
-    return _come(ordinal(events.role("end")), table.end.type, seen) if table.end else np.full(events.size, np.inf)
-
-
-def _come(times: Floats, kind: Type, seen: Type) -> Floats:
-    """The first time of a row at which each has come. What is dated on the day of a datetime may come later."""
-    come = times + DAY if kind is Type.DATE and seen is Type.DATETIME else comparable(times, kind, seen)
-    return np.where(np.isnan(come), np.inf, come)
+def _copy(events: Listing, owners: Owners, owner: Integers, places: Integers) -> Chosen:
+    return Chosen(events, places, copies=(owners, owner.astype(events.owner.dtype)))
 
 
 def _moments(rows: Viewer, time: Value) -> Floats:

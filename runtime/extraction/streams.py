@@ -22,8 +22,8 @@ from ...compiler.plan import (
 )
 from ..dataset import Floats, Integers, Texts
 from . import kernels, sweeps
-from .listing import Chosen, Listing, Versionless
-from .needs import tie_breakers
+from .listing import Chosen, Listing
+from .needs import Versionless, tie_breakers
 from .scope import Scope
 from .summaries import Windows, summarise
 from .timeline import in_order
@@ -167,7 +167,7 @@ class _Episodes(Listing):
         return np.stack([np.append(0, stops)[:-1], stops]), None
 
     def _versions(self, since: Floats) -> tuple[Integers, Floats]:
-        arrivals, size = np.lexsort((since, self.events.owner)), self.events.size
+        arrivals, size = in_order(self.events.owner, [since])[0], self.events.size
         steps = np.full((3, size), size)
         sweeps.grow_episodes(arrivals, self._reaches(), np.zeros(1 << size.bit_length(), np.int64), steps)
         moments = np.append(since[arrivals], np.inf)

@@ -11,8 +11,7 @@ from ..dataset import Floats, Integers, Texts
 from .codes import icd_versions
 from .findings import Finding
 from .kernels import deal
-from .listing import Versionless
-from .needs import Conditions
+from .needs import Conditions, Versionless
 from .scan import Selections
 from .times import comparable
 from .vectors import Vector, ordinal, run_starts, take

@@ -31,7 +31,7 @@ def not_later(times: Floats, own: Type, limits: Floats, other: Type) -> Mask:
 
 def edge_at(times: Floats, kind: Type, by_day: bool, after: bool) -> Floats:
     """The earliest time of an event of that kind that is not before the times or, if `after`, is later."""
-    if by_day:
+    if by_day or (after and kind is Type.DATE):
         return day_of(times) + DAY * after
     times = significant(times) if kind is Type.DURATION else times
     return np.nextafter(times, np.inf) if after else times
@@ -49,7 +49,10 @@ def month_start(months: Floats) -> Floats:
 def _converted(counts: Floats, unit: str, to_unit: str) -> Floats:
     known = np.abs(counts) < _FARTHEST
     whole = np.where(known, counts, 0).astype(np.int64)
-    return np.where(known, whole.view(unit).astype(to_unit).view(np.int64), np.nan)
+    low, high = whole.min(initial=0), whole.max(initial=0)
+    is_tabled = high - low < len(whole)  # the calendar is slow, and most days come many times
+    converted = (np.arange(low, high + 1) if is_tabled else whole).view(unit).astype(to_unit).view(np.int64)
+    return np.where(known, converted.take(whole - low) if is_tabled else converted, np.nan)
 
 
 def year(times: Floats) -> Floats:

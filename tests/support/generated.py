@@ -5,7 +5,7 @@ from pathlib import Path
 from random import Random
 
 from generated_data import Clock, data_block, timelines
-from generated_expressions import expression, templates_for
+from generated_expressions import MOVING, expression, templates_for
 from prespec.compiler import StudyError, compile_text
 
 CLOCKS = {
@@ -43,8 +43,12 @@ def example(seed):
     return Example(study_text(Random(seed), clock_for(seed)), clock_for(seed), seed)
 
 
-def study_text(random, clock):
-    templates = templates_for(clock)
+def moving_example(seed):
+    return Example(study_text(Random(seed), clock_for(seed), MOVING), clock_for(seed), seed)
+
+
+def study_text(random, clock, other_templates=()):
+    templates = templates_for(clock) | dict(other_templates)
 
     def any_(kind):
         return expression(random, templates, kind)

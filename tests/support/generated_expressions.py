@@ -229,6 +229,42 @@ ANY_CLOCK = {
     ],
 }
 
+# In place of those above: patients have many rows, and which events there are depends on the row.
+MOVING = {
+    "index": ["each(notes$time)", "each(stays$end)", "every(1w, from = entered - 2mo, to = entered + 2mo)"],
+    "moving": [
+        "stays[time + 1w > index]",
+        *["({source}[{window}] | {source}[{window}])"] * 3,
+        "distinct(notes[{window}] | reports[{window}] | notes[{window}])",
+        "({moving} | {source})[{condition}, {window}]",
+        *["{source}[{turning}, {window}]"] * 3,
+        "stays[{window}, missing(end) | end {compare} index - {length}]",
+    ],
+    "turning": [
+        "index - time {compare} {length}",
+        "(time - index) / 1d * 2 {compare} dose",
+        "time + {length} {compare} {time}",
+        "latest(time + {length}, entered) < index",
+        "!(time + dose * 1d {before} index) | urgent",
+        "time + {length} < index | time + 1d > index",
+    ],
+    "growing": ["{source}[time {before} index]", "{source}[{condition}, time < index - {length}]", "{moving}"],
+    "feature": [
+        "count({moving})",
+        "since({moving})",
+        "{summary}({moving}${measure})",
+        "{end}({moving})${measure}",
+        "count({moving}, by = {by})",
+        "{end}({moving}, by = code)$value",
+        "as_of(count({moving}), index - {length})",
+        "{summary}(episodes({growing}, gap = {gap}, x = {inner})$x)",
+        "{end}(episodes({growing} | {growing}, gap = {gap})[{window}])$end",
+        "{summary}(preceding({growing}{reach}, x = {inner})$x)",
+        "count(preceding({growing}{reach}, x = {inner})[x > 1, {window}])",
+    ],
+    "events": ["{moving}", "notes"],
+}
+
 CALENDAR = {
     "number": ["age(born)", "year({time})", "month({time})", "week({time})"],
     "time": ["2020-02-29", "(born + 18y)", "make_date(year({time}), 2, 28)"],

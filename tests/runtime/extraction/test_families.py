@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 from prespec.dsl import StudyError
 from prespec.runtime.dataset import Entries
+from prespec.runtime.extraction import runs, seeing
 
 DATA = """study "s" {}
 data {
@@ -96,7 +97,8 @@ def test_by_may_read_the_row(extracted):
     assert run["n[true]"] == run["near"] and "n[false]" in run.file.columns
 
 
-def test_a_family_of_many_members_is_sparse_in_memory_and_on_disk(extracted, tmp_path):
+def test_a_family_of_many_members_is_sparse_in_memory_and_on_disk(extracted, tmp_path, monkeypatch):
+    monkeypatch.setattr(runs, "CELLS_AT_ONCE", 100)
     given = tables([f"c{code}" for code in range(3000)], events=2000)
     run = extracted(DATA + WEEKLY + f"\nfeatures {{ n = count({NEAR}, by = code) }}", shard_events=500, **given)
     pairs = run.file.join(given["labs"].cast({"id": pl.String}), on="id")
@@ -108,6 +110,21 @@ def test_a_family_of_many_members_is_sparse_in_memory_and_on_disk(extracted, tmp
     assert isinstance(family.values, Entries) and family.values.values.dtype == np.float32
     table, keys = dense(family, len(run.file)), run.file.rows()
     assert [(*keys[row], family.members[one], table[one, row]) for row, one in np.argwhere(table.T)] == expected
+
+
+def test_a_family_too_large_to_hold_is_refused(extracted, monkeypatch):
+    monkeypatch.setattr(runs, "MOST_CELLS", 1000)
+    given = tables([f"c{code}" for code in range(300)], events=2000)
+    with pytest.raises(StudyError, match="values in the rows of a few patients"):
+        extracted(DATA + WEEKLY + f"\nfeatures {{ n = count({PAST}, by = code) }}", **given)
+
+
+def test_events_are_not_copied_for_each_row_where_rows_can_share_them(extracted, monkeypatch):
+    monkeypatch.delattr(seeing.Streams, "_by_row")
+    features = f"""merged = count({NEAR} | {PAST})  lasting = count({PAST}[time + 10d > index])
+        near = count({NEAR})  past = count({PAST})"""
+    run = extracted(f"{DATA}{WEEKLY} features {{ {features} }}", **tables("abc"))
+    assert run["lasting"] == run["near"] and run["merged"] == (run.file["near"] + run.file["past"]).to_list()
 
 
 def test_an_event_counts_once_towards_itself_and_each_ancestor(extracted):

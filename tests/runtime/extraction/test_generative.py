@@ -7,14 +7,14 @@ from random import Random
 
 import numpy as np
 import pytest
-from generated import compile_with_waivers, example
+from generated import compile_with_waivers, example, moving_example
 from generated_data import as_frames
 from naive import interpret, records_of
 from prespec.compiler import StudyError
 from prespec.compiler.plan import DAY, Bound, Episodes, Every, Filter, Preceding, rewritten, walk
 from prespec.runtime.context import Context
 from prespec.runtime.dataset import Entries, Family, Flags, Texts, Times
-from prespec.runtime.extraction import extract
+from prespec.runtime.extraction import extract, seeing
 from prespec.runtime.sources import open_root
 
 SEEDS = [*range(80), 130, 426]
@@ -26,15 +26,15 @@ class DisagreementError(AssertionError):
 
 
 @cache
-def refereed(seed):
-    study = example(seed)
+def refereed(seed, make):
+    study = make(seed)
     plan, tables = compile_with_waivers(study.text), study.tables()
     return study, plan, tables, *interpret(plan, tables)
 
 
-def compare(seed, engine_reads=lambda plan: plan):
+def compare(seed, engine_reads=lambda plan: plan, make=example):
     """Each seed has its own order of rows, size of shards and number of jobs."""
-    study, plan, tables, attrition, expected = refereed(seed)
+    study, plan, tables, attrition, expected = refereed(seed, make)
     random, plan = Random(seed), engine_reads(plan)
     shard_events, jobs = random.choice([10_000, 100, 25]), random.choice([1, 2])
     root = open_root(as_frames(random, study.clock, tables))
@@ -70,8 +70,14 @@ def test_the_engine_agrees_with_the_naive_interpreter(zone):
         compare(seed)
 
 
+def test_they_agree_where_rows_share_events_that_depend_on_the_index(monkeypatch):
+    for seed in range(12):
+        monkeypatch.setattr(seeing, "PAIRS_AT_ONCE", 10_000 if seed % 3 else 20)
+        compare(seed, make=moving_example)
+
+
 def test_the_studies_use_every_construct():
-    studies = [(study, plan) for study, plan, _, _, rows in map(refereed, SEEDS) if rows]
+    studies = [(study, plan) for study, plan, _, _, rows in (refereed(seed, example) for seed in SEEDS) if rows]
     text = "".join(study.text.partition("cohort {")[2] for study, _ in studies)
     functions = """each every as_of episodes ongoing period_end covered distinct derive preceding slope member ancestors
         words starts concepts icd9 icd10 any count first last since sum mean median sd min max n_distinct"""
@@ -117,7 +123,7 @@ def test_they_disagree_when_the_engine_has_a_bound_wrong(bound):
         return plan.replace(features=features, cohort=plan.cohort.replace(index=broken(plan.cohort.index)))
 
     with pytest.raises(DisagreementError):
-        [compare(seed, misread) for seed in SEEDS if misread(plan := refereed(seed)[1]).digest != plan.digest]
+        [compare(seed, misread) for seed in SEEDS if misread(plan := refereed(seed, example)[1]).digest != plan.digest]
 
 
 def rows_of(plan, dataset):
