@@ -34,6 +34,8 @@ def same_figures(ours: Path, theirs: Path) -> None:
     events = metrics.filter(metric="events")["estimate"].to_numpy().max()
     allowed = {"harrell_c": _CONCORDANCE_TOLERANCE * max(1, 2000 / events) ** 0.5}
     for name, wanted in pl.read_csv(theirs / "figures.csv").iter_rows():
+        if got.get(name) is None:
+            raise Failure(f"prespec gives no estimate of {name}; the data may be too few")
         if not abs(got[name] - wanted) <= allowed.get(name, _COEFFICIENT_TOLERANCE):
             raise Failure(f"{name} is {got[name]:.5f}, against {wanted:.5f}")
 

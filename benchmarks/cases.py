@@ -65,7 +65,7 @@ CASES: dict[str, list[Trial]] = {
         quick_command("check", "quickstart", seconds=0.5),
         quick_command("protocol", "quickstart", seconds=0.5),
         quick_command("diff", "quickstart", "quickstart", seconds=0.5),
-        quick_command("fmt", "--check", "specs/quickstart.study", seconds=0.5),
+        quick_command("fmt", "--check", "benchmarks/work/population/population.study", seconds=0.5),
         quick_command("check", "crisis", seconds=0.5),
     ],
 }

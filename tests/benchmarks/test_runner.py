@@ -10,7 +10,7 @@ PYTHON_PEERS = ["polars", "duckdb", "pandas", "lifelines"]
 
 def benchmarked(folder, *arguments):
     """The exit status, and the table's rows."""
-    command = [sys.executable, "-m", "benchmarks", *arguments, "--scale", "0.01"]
+    command = [sys.executable, "-m", "benchmarks", *arguments, "--scale", "0.04"]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
     assert done.stdout, done.stderr
     return done.returncode, [line for line in done.stdout.splitlines() if line.startswith("| `")]
