@@ -7,6 +7,7 @@ import polars as pl
 
 from ...compiler.plan import Column, Events, Table, Type, Value, in_hash_order
 from ..context import Context
+from ..dataset import Integers
 from ..extraction.codes import Descendants
 from ..extraction.reading import Arrays, entries_of, floats_of, read_pieces
 from ..extraction.scope import Scope
@@ -39,19 +40,31 @@ def common_texts(
 ) -> dict[Column, dict[str, int]]:
     """Each column's texts, with how many patients have them, up to `ENOUGH_PATIENTS`."""
     listed = in_hash_order(columns)
-
-    def tally(arrays: Arrays) -> list[pl.DataFrame]:
-        patient = patients_of(table, arrays)
-        return [pl.DataFrame({"text": texts_in(arrays, column), "patient": patient}) for column in listed]
-
-    pieces = read_pieces(context, root, table.source, listed, table.id, lambda arrays: [*map(_some, tally(arrays))])
-    found = merged(pieces, [_some] * len(listed))
+    censuses = [_Census(table, column) for column in listed]
+    pieces = read_pieces(context, root, table.source, listed, table.id, lambda arrays: [c.of(arrays) for c in censuses])
+    found = merged(pieces, [census.shrunk for census in censuses])
     counts = [dict(frame.group_by("text").len().rows()) for frame in found] or [{} for _ in listed]
     return dict(zip(listed, counts, strict=True))
 
 
-def _some(frame: pl.DataFrame) -> pl.DataFrame:
-    return some_patients(frame.drop_nulls("text"), ["text"])
+class _Census:
+    """Some patients for each text of a column. Once a text has enough, its rows are passed over."""
+
+    def __init__(self, table: Table | Events, column: Column) -> None:
+        self._table, self._column, self._enough = table, column, pl.Series("text", [], pl.String)
+
+    def of(self, arrays: Arrays) -> pl.DataFrame:
+        array = arrays[self._column]
+        is_open = ~pl.Series(array.dictionary).cast(pl.String).is_in(self._enough.implode())
+        rows = np.flatnonzero(np.append(is_open.fill_null(False).to_numpy(), False)[entries_of(array)])
+        texts, patients = texts_in(arrays, self._column, rows), patients_of(self._table, arrays, rows)
+        return self.shrunk(pl.DataFrame({"text": texts, "patient": patients}))
+
+    def shrunk(self, frame: pl.DataFrame) -> pl.DataFrame:
+        frame = some_patients(frame, ["text"])
+        full = frame.group_by("text").len().filter(pl.col("len") == ENOUGH_PATIENTS)["text"]
+        self._enough = pl.concat([self._enough, full]).unique()  # if another thread's are lost, only time is
+        return frame
 
 
 def some_patients(frame: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
@@ -59,16 +72,16 @@ def some_patients(frame: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
     return frame.unique([*keys, "patient"]).filter(pl.int_range(pl.len()).over(keys) < ENOUGH_PATIENTS)
 
 
-def patients_of(table: Table | Events, arrays: Arrays) -> pl.Series:
+def patients_of(table: Table | Events, arrays: Arrays, rows: Integers) -> pl.Series:
     if table.id:
-        return pl.Series(arrays[table.id]).cast(pl.String).hash()
+        return pl.Series(arrays[table.id]).gather(rows).cast(pl.String).hash()
     # Every row is another patient, and pieces do not know their place.
-    return pl.Series(np.random.default_rng().integers(2**63, size=len(next(iter(arrays.values())))))
+    return pl.Series(np.random.default_rng().integers(2**63, size=len(rows)))
 
 
-def texts_in(arrays: Arrays, column: Column) -> pl.Series:
+def texts_in(arrays: Arrays, column: Column, rows: Integers) -> pl.Series:
     array = arrays[column]
-    return pl.Series(array.dictionary).cast(pl.String).gather(pl.Series(array.indices))
+    return pl.Series(array.dictionary).cast(pl.String).gather(pl.Series(array.indices).gather(rows))
 
 
 def merged(

@@ -1,7 +1,8 @@
 """Numbers that look as if they were recorded in two units: two clusters, far apart on a log scale."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -45,6 +46,8 @@ LEAST_RATIO = 2.3  # of the medians: degrees Fahrenheit to Celsius is 2.7
 LEAST_DISTANCE = 2.0  # between the medians, in the sum of the clusters' interquartile ranges
 MOST_BETWEEN = 0.1  # values in the middle fifth of that distance, as a share of the smaller cluster
 FEWEST_PATIENTS = 3  # one patient's illness can move all their values
+
+Group = tuple[str | None, ...]  # of codes
 
 
 @dataclass(frozen=True)
@@ -96,13 +99,16 @@ def two_clusters(values: Floats, counts: Integers) -> Clusters | None:
 
 
 def mixed_units(context: Context, root: Root, descendants: Descendants, policy: Policy) -> list[Notice]:
+    """The patients behind the values are looked for only where there are two clusters, which is seldom."""
     readings, notices = _readings(context.plan), []
     for table in dict.fromkeys(reading.table for reading in readings):
-        ours = [reading for reading in readings if reading.table == table]
-        frames = _tallies(context, root, descendants, table, ours)
-        for reading, counts, patients in zip(ours, frames[::2], frames[1::2], strict=False):
-            place = f"Column `{reading.column.header}` of `{title_of(context.plan, table)}`"
-            notices += _judged(place, readings[reading], counts, patients, descendants, policy)
+        ours, read = [r for r in readings if r.table == table], partial(_tallies, context, root, descendants, table)
+        tallies = zip(ours, read(dict.fromkeys(ours), _counted), strict=False)
+        found = {reading: _Suspects(readings[reading], counts, descendants) for reading, counts in tallies}
+        if codes := {reading: suspects.codes for reading, suspects in found.items() if suspects.codes}:
+            for reading, patients in zip(codes, read(codes, _witnesses), strict=True):
+                place = f"Column `{reading.column.header}` of `{title_of(context.plan, table)}`"
+                notices += found[reading].notices(place, patients, policy)
     return notices
 
 
@@ -156,28 +162,34 @@ def _is_computed(node: Node) -> bool:
 
 
 def _tallies(
-    context: Context, root: Root, descendants: Descendants, table: Events, readings: list[Reading]
+    context: Context,
+    root: Root,
+    descendants: Descendants,
+    table: Events,
+    readings: Mapping[Reading, list[str | None] | None],
+    shrink: Callable[[pl.DataFrame], pl.DataFrame],
 ) -> list[pl.DataFrame]:
-    """For each reading, how often each code has each value, and then some of the patients who have them."""
+    """Each reading's events, shrunk. If it has a list of codes, only theirs, with their patients."""
     tested = [column for r in readings for condition in r.conditions for column in _columns_in(condition, table)]
     columns = in_hash_order([*(r.column for r in readings), *tested, *filter(None, [table.code])])
 
     def tally(arrays: Arrays) -> list[pl.DataFrame]:
         piece, frames = PieceOfEvents(table, arrays, descendants), []
-        code = texts_in(arrays, table.code) if table.code else pl.lit(None, pl.String)
-        owners = pl.DataFrame({"patient": patients_of(table, arrays)}).with_columns(
-            code=code, count=pl.lit(1, pl.Int64)
-        )
-        for reading in readings:
+        for reading, codes in readings.items():
             numbers = floats_of(arrays[reading.column], Type.NUMBER)
-            kept = piece.all_true(reading.conditions) & (numbers > 0) & np.isfinite(numbers)
-            events = owners.with_columns(value=pl.Series(numbers)).filter(pl.Series(kept))
-            events = events.with_columns(pl.col("value").round_sig_figs(3))
-            frames += [_counted(events), _witnesses(events.with_columns(pl.col("value").round_sig_figs(2)))]
+            rows = np.flatnonzero(piece.all_true(reading.conditions) & (numbers > 0) & np.isfinite(numbers))
+            events = pl.DataFrame({"row": rows, "value": pl.Series(numbers[rows]).round_sig_figs(3)}).with_columns(
+                code=texts_in(arrays, table.code, rows) if table.code else pl.lit(None, pl.String),
+                count=pl.lit(1, pl.Int64),
+            )
+            if codes:
+                events = events.filter(pl.col("code").is_in(codes, nulls_equal=True))
+                patients = patients_of(table, arrays, events["row"].to_numpy())
+                events = events.with_columns(pl.col("value").round_sig_figs(2), patient=patients)
+            frames.append(shrink(events))
         return frames
 
-    pieces = read_pieces(context, root, table.source, columns, table.id, tally)
-    return merged(pieces, [_counted, _witnesses] * len(readings))
+    return merged(read_pieces(context, root, table.source, columns, table.id, tally), [shrink] * len(readings))
 
 
 def _counted(events: pl.DataFrame) -> pl.DataFrame:
@@ -188,39 +200,51 @@ def _witnesses(events: pl.DataFrame) -> pl.DataFrame:
     return some_patients(events.select("code", "value", "patient"), ["code", "value"])
 
 
-def _judged(
-    place: str,
-    selections: list[Selection],
-    counts: pl.DataFrame,
-    patients: pl.DataFrame,
-    descendants: Descendants,
-    policy: Policy,
-) -> Iterator[Notice]:
-    by_code = {code: frame for (code,), frame in counts.partition_by("code", as_dict=True).items()}
-    levels = tuple(sorted(code for code in by_code if code is not None))
-    codes = DistinctCodes(levels, descendants)
-    found: dict[tuple[str | None, ...], Notice | None] = {}
+class _Suspects:
+    """The codes of one reading, alone or in a list, whose values fall into two clusters."""
 
-    def judge(group: tuple[str | None, ...]) -> Notice | None:
-        if group not in found:
-            values = pl.concat(by_code[code] for code in group).group_by("value").agg(pl.col("count").sum())
-            clusters = two_clusters(*(column.to_numpy() for column in values.sort("value")))
-            theirs = pl.col("code").is_in(list(group), nulls_equal=True)
-            found[group] = clusters and _notice(place, group, clusters, patients.filter(theirs), policy)
-        return found[group]
+    def __init__(self, selections: list[Selection], counts: pl.DataFrame, descendants: Descendants) -> None:
+        counts = counts.sort("code", "value")
+        self._values, self._counts = counts["value"].to_numpy(), counts["count"].to_numpy()
+        self._spans, end = {}, 0
+        for length, code in counts["code"].rle().struct.unnest().rows():
+            self._spans[code] = slice(end, end := end + length)
+        levels = tuple(sorted(code for code in self._spans if code is not None))
+        codes = DistinctCodes(levels, descendants)
+        self._chosen: list[tuple[Group, bool]] = []
+        for selection in dict.fromkeys(selections):
+            met = zip((None, *levels), codes.all_true(selection.on_code), strict=True)
+            self._chosen.append((tuple(code for code, true in met if true and code in self._spans), selection.pooled))
+        groups = {(code,) for chosen, _ in self._chosen for code in chosen}
+        groups |= {chosen for chosen, pooled in self._chosen if pooled and chosen}
+        self._clusters = {group: found for group in groups if (found := self._clusters_in(group))}
+        self.codes = list({code for group in self._clusters for code in group})
 
-    for selection in dict.fromkeys(selections):
-        met = zip((None, *levels), codes.all_true(selection.on_code), strict=True)
-        chosen = tuple(code for code, true in met if true and code in by_code)
-        singly = [judge((code,)) for code in chosen]
-        if not any(singly) and selection.pooled and chosen:
-            judge(chosen)
-    yield from filter(None, found.values())
+    def _clusters_in(self, group: Group) -> Clusters | None:
+        spans = [self._spans[code] for code in group]
+        values, counts = (np.concatenate([held[span] for span in spans]) for held in (self._values, self._counts))
+        if len(values) < 2 * FEWEST_DISTINCT or counts.sum() < 2 * FEWEST_VALUES:
+            return None
+        values, places = np.unique(values, return_inverse=True)
+        return two_clusters(values, np.bincount(places, counts).astype(np.int64))
+
+    def notices(self, place: str, patients: pl.DataFrame, policy: Policy) -> Iterator[Notice]:
+        found: dict[Group, Notice | None] = {}
+
+        def judge(group: Group) -> Notice | None:
+            if group in self._clusters and group not in found:
+                theirs = patients.filter(pl.col("code").is_in(list(group), nulls_equal=True))
+                found[group] = _notice(place, group, self._clusters[group], theirs, policy)
+            return found.get(group)
+
+        for chosen, pooled in self._chosen:
+            singly = [judge((code,)) for code in chosen]
+            if pooled and not any(singly):
+                judge(chosen)
+        return filter(None, found.values())
 
 
-def _notice(
-    place: str, codes: tuple[str | None, ...], clusters: Clusters, patients: pl.DataFrame, policy: Policy
-) -> Notice | None:
+def _notice(place: str, codes: Group, clusters: Clusters, patients: pl.DataFrame, policy: Policy) -> Notice | None:
     lower = pl.col("value") < (clusters.low * clusters.high) ** 0.5
     fewest = min(patients.filter(side)["patient"].n_unique() for side in (lower, ~lower))
     if fewest < FEWEST_PATIENTS:
