@@ -9,13 +9,13 @@ from scipy.special import expit, logit
 from ...compiler import refusal
 from ...compiler.plan import NamedAnalysis, Type, ordered_levels
 from ..dataset import Floats, Integers, Mask, Texts
+from ..design import patients_by
 from ..extraction.functions import spelt
 from ..extraction.vectors import Vector, ordinal, take
 from ..models.interface import Prediction
 from ..notices import Notice
 from ..results import Analysed
 from .contrast import MOST_FLAGS
-from ..design import patients_by
 from .inputs import Input, check_computable, factor_over, training_rows, with_members
 from .lowess import lowess
 from .overriding import Explained, Override, referenced

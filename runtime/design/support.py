@@ -23,6 +23,7 @@ class Support(Record):
 
 def count_support(design: Design, rows: Positions) -> Support:
     predictors, variables = design.predictors, (*design.variables, *design.flags.values())
+    rows = np.sort(rows)  # no count depends on their order, and this one is the quickest to read
     total = int(predictors.patients_in(rows, np.zeros(len(rows), np.int64), 1)[0])
     groups = {v: _Groups(design, v, rows) for v in variables if v.digest not in design.learned.families}
     patients, empty = np.full(design.width, total), np.zeros(design.width, bool)
@@ -137,7 +138,7 @@ def _block_support(
         have = np.array(design.learned.families[block.family.digest].patients)
         sizes, owns, compared = [2, *sizes], [np.column_stack([0 * have, have]), *owns], [two_valued, *compared]
     else:
-        counts = cells.patients()
+        counts = axes[0].patients if len(axes) == 1 else cells.patients()
     counts = counts.reshape(block.members, *sizes)
     fewest = np.where(counts > 0, counts, total)
     for place, (variable, own) in enumerate(zip(block.variables, owns, strict=True)):

@@ -1,7 +1,7 @@
 """The product limit of two competing hazards, for many rows and many event times.
 
-Over a stretch of times, the share of a row that stays free and the share that has the outcome are polynomials in its two
-cumulative hazards. While those are small, a few terms give every digit, however many times the stretch holds.
+Over a stretch of times, the share of a row that stays free and the share that has the outcome are polynomials in
+its two cumulative hazards. While those are small, a few terms give every digit, however many times the stretch holds.
 """
 
 import numpy as np
