@@ -80,7 +80,7 @@ class Matrix:
         means = np.zeros(self._stored)
         if self.shifts:
             means[: self.width] = self.shifts.bases * (self.shifts.carriers == 0)
-        means[self.places] = self.dense @ weights / weights.sum()
+        means[self.places] = np.dot(self.dense, weights) / weights.sum()
         return means[: self.width]
 
     def minus(self, means: Floats, overwrite: bool = False) -> "Matrix":
@@ -115,9 +115,10 @@ class Matrix:
     def total(self, weights: Floats) -> Floats:
         """X' w."""
         total = np.zeros((1, self._stored))
-        total[0, self.places] = self.dense @ weights
-        sparse = self.starts, self.columns, self.values
-        _add_runs(self.dense[:0], self.places, *sparse, weights, np.array([0, len(self)]), total)
+        total[0, self.places] = np.dot(self.dense, weights)  # `@` holds the GIL when its result is small
+        if len(self.values):
+            sparse = self.starts, self.columns, self.values
+            _add_runs(self.dense[:0], self.places, *sparse, weights, np.array([0, len(self)]), total)
         return self._shifted(total[0])
 
     def gram(self, weights: Floats) -> Floats:
@@ -137,10 +138,10 @@ class Matrix:
         for start in range(0, len(self), step):
             slab, own = self.dense[:, start : start + step], weights[start : start + step]
             if len(slab) < _WORTH_HALVING:
-                gram += (slab * own) @ slab.T
+                gram += np.dot(slab * own, slab.T)
             else:
                 rooted = slab * np.sqrt(own)
-                gram += rooted @ rooted.T
+                gram += np.dot(rooted, rooted.T)
         return gram
 
 

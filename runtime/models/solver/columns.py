@@ -37,7 +37,7 @@ def squares(matrix: Matrix, weights: Floats) -> Floats:
     unknown = np.zeros(width + (shifts.count if shifts else 0), bool)
     stored = Matrix(matrix.dense, matrix.places, matrix.starts, matrix.columns, matrix.values, unknown)
     total = replace(stored, dense=stored.dense[:0], places=stored.places[:0], values=stored.values**2).total(weights)
-    total[stored.places] = [(column * column) @ weights for column in stored.dense]
+    total[stored.places] = [np.dot(column * column, weights) for column in stored.dense]
     if shifts:
         for carrier in np.unique(shifts.carriers[shifts.bases != 0]):
             bases = shifts.bases * (shifts.carriers == carrier)

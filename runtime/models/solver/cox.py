@@ -19,6 +19,7 @@ from .likelihood import Quadratic
 Ties = Literal["efron", "breslow"]
 
 _SAFE_EXPONENT = 20.0  # below this, relative risks need no shift to stay in range
+_NOTHING = np.empty(0)
 
 
 def latest_first(time: Floats, events: Mask) -> Positions:
@@ -74,13 +75,13 @@ class Cox:
         self.ties: Ties = ties
         self.offset, self.strata = offset, strata
         self._observed = weights * events
-        self._event_rows = rows = np.flatnonzero(events)
+        rows = np.flatnonzero(events)
         new_time = np.diff(time[rows], prepend=np.inf) != 0
-        self._exposed, self._groups = weights, None
+        self._exposed, self._opens = weights, np.zeros(np.count_nonzero(new_time), bool)
         if strata is not None:
             new_stratum = np.diff(strata[rows], prepend=-1) != 0
             new_time |= new_stratum
-            self._groups = np.cumsum(new_stratum[new_time])
+            self._opens = new_stratum[new_time]  # per event time, whether the sums start again
             # Those who left before any event of their stratum share a run with the next stratum, and must add nothing.
             next_event = np.cumsum(events) - events
             self._exposed = weights * (np.append(strata[rows], -1)[next_event] == strata)
@@ -88,11 +89,10 @@ class Cox:
         lasts = np.append(firsts[1:], len(rows)) - 1
         # The last run left before any event.
         self._edges = np.concatenate([[0], np.column_stack([rows[firsts], rows[lasts] + 1]).ravel(), [len(time)]])
-        self._lengths = np.diff(self._edges)
         self._tied = np.add.reduceat(weights[rows], firsts)
         turns = np.rint(np.add.reduceat(copies[rows], firsts)) if ties == "efron" else np.ones(len(firsts))
         turns = np.maximum(turns, 1).astype(np.int64)
-        self._first_turns = np.cumsum(turns) - turns
+        self._first_turns = np.append(0, np.cumsum(turns))
         self._at = at = np.repeat(np.arange(len(turns)), turns)
         self._gone = (np.arange(len(at)) - self._first_turns[at]) / turns[at]
         self._turn_weights = (self._tied / turns)[at]
@@ -113,7 +113,8 @@ class Cox:
 
     def residuals(self, predictor: Floats) -> tuple[float, Floats]:
         sets = self._risk_sets(predictor)
-        _less_expected(self._observed, self._by_run(*self._per_time(sets.hazards, 2)), self._edges, sets.risks)
+        hazard, spared, _ = self._per_time(sets.hazards)
+        _expect(sets.risks, hazard, spared, self._opens, self._edges, self._observed)
         return sets.value, sets.risks
 
     def expand(self, matrix: Matrix, predictor: Floats) -> Quadratic:
@@ -128,33 +129,26 @@ class Cox:
     def _expand(self, matrix: Matrix, sets: _RiskSets, observed: Floats) -> Quadratic:
         expected = self._expected(sets)
         gram = matrix.gram(expected)
-        at_risk, tied = self._at_risk_and_tied(matrix.sums(sets.risks, self._edges))
-        plain, once, twice = self._per_time(sets.hazards / sets.sizes, 3)
-        # The weighted squares of the means at each turn, with the square completed: two symmetric products.
-        several = np.flatnonzero(once)
-        share = once[several] / plain[several]
-        at_risk[several] -= share[:, None] * tied[several]
-        at_risk *= np.sqrt(plain)[:, None]
-        rest = tied[several] * np.sqrt(np.maximum(twice[several] - share * once[several], 0))[:, None]
-        information = gram - at_risk.T @ at_risk - rest.T @ rest
+        runs = self._summed(matrix, sets)
+        roots = _complete_squares(runs, self._per_time(sets.hazards / sets.sizes))
+        information = gram - np.dot(roots.T, roots)
         return Quadratic(sets.value, matrix.total(observed - expected), information, gram.diagonal())
 
     def scores(self, matrix: Matrix, predictor: Floats) -> Iterator[Floats]:
         sets = self._risk_sets(predictor)
-        hazard, spared = self._per_time(sets.hazards, 2)
-        plain, once, twice = self._per_time(sets.hazards / sets.sizes, 3)
-        residuals = self._observed - self._expected(sets)
-        means = np.zeros(len(self._lengths))
-        at_risk_sums, tied_sums = self._at_risk_and_tied(matrix.sums(sets.risks, self._edges))
-        for place, (at_risk, tied) in enumerate(zip(at_risk_sums.T, tied_sums.T, strict=True)):
+        hazard, spared, _ = self._per_time(sets.hazards)
+        plain, once, twice = self._per_time(sets.hazards / sets.sizes)
+        residuals, lengths = self._observed - self._expected(sets), np.diff(self._edges)
+        means, runs = np.zeros(len(lengths)), self._summed(matrix, sets)
+        for place, (at_risk, tied) in enumerate(zip(runs[:-1:2].T, runs[1::2].T, strict=True)):
             means[1::2] = (hazard * at_risk - spared * tied) / self._tied
-            expected_means = sets.risks * self._accumulate(plain * at_risk - once * tied, once * at_risk - twice * tied)
-            yield residuals * matrix.column(place) - self._observed * np.repeat(means, self._lengths) + expected_means
+            expected_means = self._accumulate(sets, plain * at_risk - once * tied, once * at_risk - twice * tied)
+            yield residuals * matrix.column(place) - self._observed * np.repeat(means, lengths) + expected_means
 
     def steps(self, predictor: Floats) -> tuple[Positions, Floats]:
         """Per event time of each stratum, in the rows' order: its first event, and the log of the baseline's step."""
         sets = self._risk_sets(predictor)
-        (hazard,) = self._per_time(sets.hazards, 1)
+        hazard = self._per_time(sets.hazards)[0]
         return self._edges[1:-1:2], np.log(hazard) - sets.shift
 
     def baseline(self, predictor: Floats) -> Baseline:
@@ -167,65 +161,116 @@ class Cox:
             predictor = predictor + self.offset
         shift = highest if abs(highest := float(predictor.max())) > _SAFE_EXPONENT else 0.0
         risks = np.exp(predictor - shift if shift else predictor)
-        runs = np.empty(len(self._lengths))
-        _weigh_and_sum(risks, self._exposed, self._edges, runs)
-        at_risk, tied = self._at_risk_and_tied(runs)
-        sizes = at_risk[self._at] - self._gone * tied[self._at]
-        rows = self._event_rows
-        value = self.weights[rows] @ (predictor[rows] - shift) - self._turn_weights @ np.log(sizes)
+        sizes, edges = np.empty(len(self._gone)), self._edges
+        _weigh(risks, self._exposed, edges, self._opens, self._first_turns, self._gone, sizes)
+        value = _of_events(predictor, shift, self.weights, edges) - np.dot(self._turn_weights, np.log(sizes))
         return _RiskSets(float(value), shift, risks, sizes, self._turn_weights / sizes)
 
-    def _per_time(self, per_turn: Floats, powers: int) -> list[Floats]:
-        """Sums over each time's turns, weighted by the powers 0, 1, ... of the share gone."""
-        return [np.add.reduceat(per_turn * self._gone**power, self._first_turns) for power in range(powers)]
+    def _per_time(self, per_turn: Floats) -> Floats:
+        """Sums over each time's turns, weighted by the powers 0, 1 and 2 of the share gone."""
+        return _powers(per_turn, self._gone, self._first_turns, np.zeros((3, len(self._opens))))
 
     def _expected(self, sets: _RiskSets) -> Floats:
-        return sets.risks * self._accumulate(*self._per_time(sets.hazards, 2))
+        hazard, spared, _ = self._per_time(sets.hazards)
+        return self._accumulate(sets, hazard, spared)
 
-    def _accumulate(self, per_time: Floats, spared: Floats) -> Floats:
-        """Per row, the sum over the event times at which it is at risk, less what it is spared at its own."""
-        return np.repeat(self._by_run(per_time, spared), self._lengths)
+    def _accumulate(self, sets: _RiskSets, per_time: Floats, spared: Floats) -> Floats:
+        return _expect(sets.risks.copy(), per_time, spared, self._opens, self._edges, _NOTHING)
 
-    def _by_run(self, per_time: Floats, spared: Floats) -> Floats:
-        runs = np.zeros(len(self._lengths))
-        runs[:-1:2] = self._running(per_time[::-1].copy(), backwards=True)[::-1]
-        runs[1::2] = runs[:-1:2] - spared
-        return runs
+    def _summed(self, matrix: Matrix, sets: _RiskSets) -> Floats:
+        """Per event time, the weighted sum of the rows at risk, and then that of its events."""
+        return _sum_risk_sets(np.ascontiguousarray(matrix.sums(sets.risks, self._edges)), self._opens)
 
-    def _at_risk_and_tied(self, runs: Floats) -> tuple[Floats, Floats]:
-        return self._running(np.add(runs[:-1:2], runs[1::2], order="C")), runs[1::2]
 
-    def _running(self, per_time: Floats, backwards: bool = False) -> Floats:
-        """Running sums within each stratum, in place."""
-        if self._groups is None:
-            return np.cumsum(per_time, axis=0, out=per_time)
-        groups = self._groups[::-1].copy() if backwards else self._groups
-        _run_within(per_time.reshape(len(groups), per_time.size // len(groups)), groups)
-        return per_time
+# The work for each event time is in kernels too: NumPy would hold the GIL for it.
 
 
 @njit(cache=True, nogil=True, fastmath={"reassoc"})
-def _weigh_and_sum(risks: Floats, weights: Floats, edges: Positions, runs: Floats) -> None:
-    for run in range(len(runs)):
-        total = 0.0
-        for row in range(np.uint64(edges[run]), np.uint64(edges[run + 1])):
+def _weigh(
+    risks: Floats, weights: Floats, edges: Positions, opens: Mask, first_turns: Positions, gone: Floats, sizes: Floats
+) -> None:
+    """Weighs `risks`, and finds the size of the risk set at each turn."""
+    at_risk = 0.0
+    for time in range(len(opens)):
+        joined, tied = 0.0, 0.0
+        for row in range(np.uint64(edges[2 * time]), np.uint64(edges[2 * time + 1])):
             risks[row] *= weights[row]
-            total += risks[row]
-        runs[run] = total
+            joined += risks[row]
+        for row in range(np.uint64(edges[2 * time + 1]), np.uint64(edges[2 * time + 2])):
+            risks[row] *= weights[row]
+            tied += risks[row]
+        at_risk = joined + tied if opens[time] else at_risk + (joined + tied)
+        for turn in range(first_turns[time], first_turns[time + 1]):
+            sizes[turn] = at_risk - gone[turn] * tied
+    for row in range(np.uint64(edges[-2]), np.uint64(edges[-1])):
+        risks[row] *= weights[row]
 
 
 @njit(cache=True, nogil=True)
-def _less_expected(observed: Floats, hazards: Floats, edges: Positions, risks: Floats) -> None:
-    """Turns `risks` into residuals."""
-    for run in range(len(hazards)):
-        for row in range(np.uint64(edges[run]), np.uint64(edges[run + 1])):
-            risks[row] = observed[row] - risks[row] * hazards[run]
+def _of_events(predictor: Floats, shift: float, weights: Floats, edges: Positions) -> float:
+    total = 0.0
+    for run in range(1, len(edges) - 1, 2):
+        for row in range(edges[run], edges[run + 1]):
+            total += weights[row] * (predictor[row] - shift)
+    return total
 
 
 @njit(cache=True, nogil=True)
-def _run_within(values: Floats, groups: Positions) -> None:
+def _powers(per_turn: Floats, gone: Floats, first_turns: Positions, sums: Floats) -> Floats:
+    for time in range(len(first_turns) - 1):
+        for turn in range(first_turns[time], first_turns[time + 1]):
+            sums[0, time] += per_turn[turn]
+            sums[1, time] += per_turn[turn] * gone[turn]
+            sums[2, time] += per_turn[turn] * gone[turn] * gone[turn]
+    return sums
+
+
+@njit(cache=True, nogil=True)
+def _expect(risks: Floats, per_time: Floats, spared: Floats, opens: Mask, edges: Positions, observed: Floats) -> Floats:
+    """Each row's risk, times the sum over the event times at which it is at risk, less what it is spared at its own.
+
+    It is taken from `observed`, unless that is empty, and overwrites `risks`.
+    """
+    running = 0.0
+    for run in range(len(edges) - 2, -1, -1):
+        time, first, last = run // 2, np.uint64(edges[run]), np.uint64(edges[run + 1])
+        if run % 2:
+            running = per_time[time] + (0.0 if time + 1 == len(opens) or opens[time + 1] else running)
+        own = running - spared[time] if run % 2 else running
+        if len(observed):
+            for row in range(first, last):
+                risks[row] = observed[row] - risks[row] * own
+        else:
+            for row in range(first, last):
+                risks[row] = risks[row] * own
+    return risks
+
+
+@njit(cache=True, nogil=True)
+def _sum_risk_sets(runs: Floats, opens: Mask) -> Floats:
     """A difference of running sums over all strata would lose a small stratum's digits."""
-    for row in range(1, len(values)):
-        if groups[row] == groups[row - 1]:
-            for column in range(values.shape[1]):
-                values[row, column] += values[row - 1, column]
+    for time in range(len(opens)):
+        goes_on = time > 0 and not opens[time]
+        for column in range(runs.shape[1]):
+            runs[2 * time, column] += runs[2 * time + 1, column]
+            if goes_on:
+                runs[2 * time, column] += runs[2 * time - 2, column]
+    return runs
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _complete_squares(runs: Floats, powers: Floats) -> Floats:
+    """Rows whose squares add up to the weighted squares of the means at each turn. They overwrite `runs`."""
+    kept = 0
+    for time in range(powers.shape[1]):
+        plain, once, twice = powers[0, time], powers[1, time], powers[2, time]
+        share = once / plain if once else 0.0
+        first, second = np.sqrt(plain), np.sqrt(max(twice - share * once, 0.0))
+        for column in range(runs.shape[1]):
+            runs[kept, column] = (runs[2 * time, column] - share * runs[2 * time + 1, column]) * first
+        kept += 1
+        if once:
+            for column in range(runs.shape[1]):
+                runs[kept, column] = runs[2 * time + 1, column] * second
+            kept += 1
+    return runs[:kept]

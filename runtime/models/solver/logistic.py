@@ -37,7 +37,7 @@ class Logistic:
         # From the odds of the less likely class, nothing overflows.
         odds = np.copysign(log_odds, -1.0)
         np.exp(odds, out=odds)
-        curved = self.weights @ np.log1p(odds)
+        curved = np.dot(self.weights, np.log1p(odds))
         straight = _to_residuals(odds, log_odds, self.outcome, self.weights)
         return -float(curved + straight), odds
 

@@ -29,7 +29,7 @@ class Patterned(Matrix):
 
     def total(self, weights: Floats) -> Floats:
         total = self.patterns.total(self._by_pattern(weights))
-        total[self.places] = self.dense @ weights
+        total[self.places] = np.dot(self.dense, weights)
         return total
 
     def gram(self, weights: Floats) -> Floats:
