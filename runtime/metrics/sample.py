@@ -104,7 +104,7 @@ class FlagSample(Sample):
     def _status(self) -> "Status":
         if not self.weights.any():
             raise NotEstimable("no row has a known outcome")
-        return Status(self, self.happened, self.weights)
+        return Status(replace(self), self.happened, self.weights)
 
     def subset(self, chosen: Integers) -> "FlagSample":
         arrays = self.rows[chosen], self.patient[chosen], self.weights[chosen]
@@ -209,7 +209,8 @@ class TimeSample(Sample):
         weights[:ended] = 0
         known = np.flatnonzero(~line.censored[:ended])
         weights[known] = self.weights[known] / curve.before[line.slot[known]]
-        return Status(self, line.happened_by(horizon), weights, slots)
+        vars(twin := replace(self))["censoring"] = curve
+        return Status(twin, line.happened_by(horizon), weights, slots)
 
     def through_censoring(self, influence: Floats, slots: int) -> Floats:
         """Adds how each row moves a figure by moving G, of which the figure's weights use the first `slots` times."""
@@ -238,7 +239,7 @@ class Status:
     With censoring, the cases' share of these weights is exactly the Kaplan-Meier or Aalen-Johansen risk.
     """
 
-    sample: Sample
+    sample: Sample  # a shallow copy of the one that keeps this: in a circle, their arrays would outlast each resample
     case: Mask
     weights: Floats
     slots: int = 0  # how many steps of the censoring curve the weights rest on

@@ -1,6 +1,7 @@
 """An evaluation's figures as rows of `metrics.csv`."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 from operator import itemgetter
 from typing import NamedTuple
@@ -37,6 +38,7 @@ class Row(NamedTuple):
     groups: int | None = None
 
 
+_WORTH_THREADS = 20_000  # rows
 _NEVER_BOUNDED = ("n", "events", "ici")
 _SCHEMA = dict.fromkeys(Row._fields, pl.Float64) | dict.fromkeys(("metric", "note", "spread_over"), pl.String)
 _SCHEMA |= dict.fromkeys(("support", "spread_support", "groups"), pl.Int64)
@@ -52,7 +54,11 @@ def metrics_table(evaluation: Evaluation, settings: ReportSettings, training: Ev
 
 
 def metric_rows(
-    evaluation: Evaluation, settings: ReportSettings, cut_offs: CutOffs, periods: Integers | None = None
+    evaluation: Evaluation,
+    settings: ReportSettings,
+    cut_offs: CutOffs,
+    periods: Integers | None = None,
+    threads: int = 1,
 ) -> list[Row]:
     """The same figures in the same order for any rows. `periods`, per row of the data set, each have their `top`."""
     figures = list(evaluation.figures())
@@ -60,7 +66,10 @@ def metric_rows(
         figures += _at_thresholds(at, settings.thresholds if at.risks else ())
         figures += _at_specificities(at, cut_offs, settings.specificity)
         figures += _at_top(at, settings.top, periods) if settings.top else ()
-    return [row_of(figure, evaluation) for figure in figures]
+    if threads == 1 or len(evaluation.sample) < _WORTH_THREADS:
+        return [row_of(figure, evaluation) for figure in figures]
+    with ThreadPoolExecutor(threads) as pool:  # from the end, since calibration takes longest
+        return list(pool.map(partial(row_of, evaluation=evaluation), figures[::-1]))[::-1]
 
 
 def row_of(figure: Figure, evaluation: Evaluation) -> Row:

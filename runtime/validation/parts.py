@@ -25,7 +25,7 @@ class Group:
 
     @classmethod
     def of(cls, subject: Subject, by: str, name: str, evaluation: Evaluation, cut_offs: CutOffs) -> "Group":
-        figures = metric_rows(evaluation, subject.context.plan.report, cut_offs)
+        figures = metric_rows(evaluation, subject.context.plan.report, cut_offs, threads=subject.context.cores)
         return cls(by, name, evaluation.sample.patients(), figures)
 
 
@@ -50,7 +50,7 @@ class Assessor:
 
     def part(self, name: str, prediction: Prediction, evaluation: Evaluation | None = None) -> Part:
         settings, evaluation = self.subject.context.plan.report, evaluation or self.subject.evaluate(prediction)
-        figures = metric_rows(evaluation, settings, self.cut_offs, self.periods)
+        figures = metric_rows(evaluation, settings, self.cut_offs, self.periods, self.subject.context.cores)
         if not self.in_full:
             return Part(name, figures)
         curves = curves_table(evaluation, settings.calibration_bins, settings.thresholds)
