@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -21,17 +22,21 @@ from .manifest import Manifest
 from .notices import plainly_if_public
 from .results import Analysed, Results, Validated
 from .sources import Data, Root, open_root
-from .spark.session import open_cluster
+from .spark.session import Cluster, open_cluster
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
 
-def root_of(plan: Plan, data: "Data | None") -> Root:
+def root_of(plan: Plan, data: "Data | None", cluster: Cluster | None = None) -> Root:
     if not plan.cohort.population:
         raise refusal("the study declares no table", 'add one: data { patients = table("patients", id = "id") }')
     if (place := plan.root if data is None else data) is None:
         raise refusal("the study does not say where its data are", 'add data { root = "a folder" }, or give --data')
+    if cluster:
+        from .spark.roots import open_shared
+
+        return open_shared(cluster, place)
     return open_root(place)
 
 
@@ -51,14 +56,15 @@ def execute(context: Context, data: "Data | None", folder: Path, docx: bool = Fa
         from .models.neural import require_extra
 
         require_extra(plan)
-    root = root_of(plan, data)
+    root = root_of(plan, data, context.cluster)
 
     def roots(variant: Plan) -> Root:
-        return root if data is not None or variant.root == plan.root else root_of(variant, None)
+        return root if data is not None or variant.root == plan.root else root_of(variant, None, context.cluster)
 
     reuse_memory()
     with manifest.timing("extraction"), plainly_if_public(plan):
-        extracted, keep = extract_or_reuse(context, root, _values_needed(plan), folder / "private")
+        matrices = partial(_matrix_bytes, context)
+        extracted, keep = extract_or_reuse(context, root, _values_needed(plan), folder / "private", matrices)
         extracted.notices[:0] = empty_lists(plan, extracted)  # the first screen shows only a few
     validated, analysed = None, {}
     with ThreadPoolExecutor(1) as aside, plainly_if_public(plan):
@@ -102,7 +108,16 @@ def _study(
 def rehearse(context: Context, data: "Data | None") -> Checked:
     """Reads what a run would read, but fits and writes nothing."""
     with plainly_if_public(context.plan):
-        return check_data(context, root_of(context.plan, data), _values_needed(context.plan))
+        root = root_of(context.plan, data)
+        return check_data(context, root, _values_needed(context.plan), partial(_matrix_bytes, context))
+
+
+def _matrix_bytes(context: Context, dataset: Dataset) -> dict[str, float]:
+    if not context.plan.models or context.cluster:  # whose executors have their own memory
+        return {}
+    from .validation.matrices import matrix_bytes
+
+    return matrix_bytes(context, dataset)
 
 
 def _values_needed(plan: Plan) -> list[Value]:

@@ -2,10 +2,13 @@
 
 import ctypes
 import gc
+import math
 import os
 import platform
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
@@ -15,6 +18,31 @@ _WORTH_COLLECTING = 1 << 20  # kB at the peak; a collection reads every object o
 
 def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@cache
+def usable_memory() -> float:
+    """In bytes: the machine's, or its container's or job's limit, and any swap. Infinite where that is not known."""
+    return memory_under(Path("/")) if platform.system() == "Linux" else math.inf
+
+
+def memory_under(top: Path) -> float:
+    try:
+        kilobytes = dict(line.split()[:2] for line in (top / "proc/meminfo").read_text().splitlines())
+    except OSError:
+        return math.inf
+    return min([1024 * int(kilobytes["MemTotal:"]), *_group_limits(top)]) + 1024 * int(kilobytes["SwapTotal:"])
+
+
+def _group_limits(top: Path) -> Iterator[int]:
+    """Those of this process's control group and of each above it, in version 2 and in version 1."""
+    listing = top / "proc/self/cgroup"
+    for line in listing.read_text().splitlines() if listing.exists() else ():
+        _, controllers, group = line.split(":", 2)
+        if name := {"": "memory.max", "memory": "memory.limit_in_bytes"}.get(controllers):
+            for place in (own := Path(group.lstrip("/")), *own.parents):
+                with suppress(OSError, ValueError):  # a container sees only its own group; "max" is no limit
+                    yield int((top / "sys/fs/cgroup" / controllers / place / name).read_text())
 
 
 def reuse_memory() -> None:

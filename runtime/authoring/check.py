@@ -8,7 +8,7 @@ import polars as pl
 from ...compiler import StudyError
 from ...compiler.plan import Value
 from ..context import Context
-from ..extraction import extract
+from ..extraction import Matrices, extract
 from ..notices import as_told
 from ..report import Policy, Table, attrition_table, policy_for, quality_table, release, release_notice
 from ..sources import Root
@@ -26,14 +26,14 @@ class Checked:
     errors: list[str]  # what would stop a run
 
 
-def check_data(context: Context, root: Root, wanted: Iterable[Value]) -> Checked:
+def check_data(context: Context, root: Root, wanted: Iterable[Value], matrices: Matrices) -> Checked:
     policy = policy_for(context.plan, root.synthetic)
     descendants = descendants_of(context, root)
     warnings = unmatched(context, root, descendants, policy) + mixed_units(context, root, descendants, policy)
     tables: dict[str, Table] = {}
     errors: list[StudyError] = []
     try:
-        extracted = extract(context, root, wanted, None)
+        extracted = extract(context, root, wanted, None, matrices=matrices)
         warnings += [notice for notice in extracted.notices if notice.warning]
         tables |= {"attrition": attrition_table(extracted), "quality": quality_table(extracted)}
         if context.plan.models:  # a study with none does not pay for importing the solver

@@ -2,3 +2,4 @@
 
 from .pipeline import extract
 from .reuse import extract_or_reuse, not_in_file
+from .room import Matrices

@@ -46,6 +46,7 @@ from .needs import Needs, needs_of, read_by
 from .output import remove_parts, write_part
 from .patients import Patients, SomePatients, by_patient, chosen_patients, find_patients, read_table, require_shared_ids
 from .queries import query_of
+from .room import Matrices, is_in_doubt, no_matrices, require_room_for_shards
 from .rows import Rows
 from .runs import MOST_COLUMNS, Runs
 from .scan import Blocks, Scanned, Scanner
@@ -105,7 +106,12 @@ def request_of(plan: Plan, wanted: Iterable[Value]) -> Request:
 
 
 def extract(
-    context: Context, root: Root, wanted: Iterable[Value], folder: Path | None, shard_events: int = SHARD_EVENTS
+    context: Context,
+    root: Root,
+    wanted: Iterable[Value],
+    folder: Path | None,
+    shard_events: int = SHARD_EVENTS,
+    matrices: Matrices = no_matrices,
 ) -> Extracted:
     """Applies the cohort and writes `dataset.parquet` in the folder. Only `wanted` and the outcomes stay in memory."""
     plan, kept = context.plan, in_hash_order(wanted)
@@ -114,10 +120,15 @@ def extract(
         rows = _row_counts(context, tables, shard_events)
         census = _census(context, root, request, tables, tables.shards(shard_events, rows * _row_cost(request, {})))
         shards = tables.shards(shard_events, rows * _row_cost(request, census.members))
+        work = partial(_extracted, plan, request, census, kept)
+        members = {value: len(census.members[value].names) if value.families else 1 for value in kept}
+        if not context.cluster and is_in_doubt(rows.sum(), members):  # there, any pass moves all the events
+            counts = np.add.reduceat(rows, [span.first for span in shards])
+            require_room_for_shards(counts, partial(_apart, tables, shards, work), matrices)
         if folder:
             remove_parts(folder)
         gathering, shapes = Gathering(len(shards)), dict[Value, Shape]()
-        for part, own in tables.map("Extracting", shards, partial(_extracted, plan, request, census, kept), folder):
+        for part, own in tables.map("Extracting", shards, work, folder):
             gathering.add(part)
             shapes = shapes or own
     attrition = _attrition(request, np.sum(gathering.attrition, axis=0))
@@ -131,6 +142,15 @@ def extract(
     return Extracted(
         dataset, attrition, quality, inputs, root.synthetic, notices, texts, tables.descendants, context.sample, ledger
     )
+
+
+def _apart(
+    tables: _Tables, shards: list[Span], work: Work[tuple[Swept, dict[Value, Shape]]], chosen: list[int]
+) -> Iterator[Dataset]:
+    """Some shards, each as a data set of its own."""
+    for part, _ in tables.map("Estimating memory", [shards[number] for number in chosen], work):
+        (gathering := Gathering(1)).add(part)
+        yield gathering.dataset(tables.patients.ids)
 
 
 def _extracted(
@@ -213,7 +233,7 @@ def _read(context: Context, root: Root, request: Request, id_: str | None = None
     if (chosen := chosen_patients(context, patients, id_)) is not None:
         patients, columns = SomePatients(patients, chosen), {c: take(vector, chosen) for c, vector in columns.items()}
     descendants = read_descendants(context, root, needs.concepts)
-    with closing(LocalStore(context)) as store:
+    with closing(_store(context)) as store:
         events: dict[Events, Scanned] = {}
         for table in in_hash_order(needs.events):
             events[table] = store.fill(root, Scanner(table, needs.events[table], patients, descendants))
@@ -221,6 +241,14 @@ def _read(context: Context, root: Root, request: Request, id_: str | None = None
             known = found[Finding.READ] - found[Finding.UNKNOWN_PATIENT]
             require_shared_ids(root.describe(table.source), table.id, found[Finding.READ], known)
         yield _Tables(patients, columns, events, findings, descendants, store)
+
+
+def _store(context: Context) -> Store:
+    if context.cluster:
+        from ..spark.store import SparkStore
+
+        return SparkStore(context)
+    return LocalStore(context)
 
 
 def _row_counts(context: Context, tables: _Tables, shard_events: int) -> Floats:

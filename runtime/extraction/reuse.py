@@ -34,6 +34,7 @@ from .findings import Finding, reported
 from .output import is_exact
 from .parts import Parts, names_in
 from .pipeline import extract, request_of
+from .room import Matrices, Members, is_in_doubt, no_matrices, require_room_for_columns, require_room_for_models
 from .scope import Scope
 from .shard import Request
 from .undefined import count_undefined
@@ -44,19 +45,21 @@ _EXACT_INDEXES = (Type.DATE, Type.NUMBER)
 
 
 def extract_or_reuse(
-    context: Context, root: Root, wanted: Iterable[Value], folder: Path
+    context: Context, root: Root, wanted: Iterable[Value], folder: Path, matrices: Matrices = no_matrices
 ) -> tuple[Extracted, Callable[[], None]]:
     """As `extract`, on a root that nothing has read yet. The function keeps the step, and may run on any thread."""
     if context.steps is None or not isinstance(root, Provable):
-        return _readable(context, extract(context, root, wanted, folder), folder), lambda: None
+        return _readable(context, extract(context, root, wanted, folder, matrices=matrices), folder), lambda: None
     step = _Step(context, context.steps, root, in_hash_order(wanted), folder)
     if found := context.steps.find(step.purpose, step.load):
         extracted, about = found
+        if is_in_doubt(len(extracted.dataset), step.members(extracted.ledger.shapes)):
+            require_room_for_models(extracted.dataset, matrices)
         if about["names"] == [list(pair) for pair in names_in(context.plan).items()]:
             return step.as_wanted(extracted), lambda: None
         proof = about["proof"]
     else:
-        extracted = extract(context, root, [*step.wanted, *step.spare], folder)
+        extracted = extract(context, root, [*step.wanted, *step.spare], folder, matrices=matrices)
         proof = root.proof(extracted.inputs)
     return step.as_wanted(extracted), partial(step.keep, extracted, proof)
 
@@ -135,6 +138,10 @@ class _Step:
             self.request.outcomes,
         ]
 
+    def members(self, shapes: dict[Value, Shape]) -> Members:
+        """A family that is no feature has no shape in a step, and counts as nothing."""
+        return {v: len(shapes[v].members) if v in shapes else int(not v.families) for v in self.wanted}
+
     def as_wanted(self, extracted: Extracted) -> Extracted:
         values = {value: extracted.dataset.values[value] for value in self.wanted}
         if self.context.plan.models or self.context.plan.analyses:
@@ -195,6 +202,7 @@ class _Step:
 
     def _restored(self, step: Path, about: dict[str, Any], parts: Parts) -> Extracted:
         request, (ids, patient) = self.request, parts.patients()
+        require_room_for_columns(len(patient), self.members(parts.shapes))
         held, clock, index = _Held(len(patient), step, parts), request.cohort.index, None
         values = {value: held.column(value) for value in (*self.wanted, *filter(held.holds, self.spare))}
         if clock:
