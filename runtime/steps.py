@@ -111,7 +111,11 @@ def _seal_of(step: Path, key: str) -> bytes:
 def _code() -> str:
     """A hash of prespec's sources, and of the version of Python and of each library that is installed."""
     libraries = {entry.name for place in sys.path for entry in Path(place).glob("*.dist-info")}
-    digest, top = xxhash.xxh3_128(repr([sys.version, sorted(libraries)]).encode()), Path(__file__).parents[1]
+    return xxhash.xxh3_128_hexdigest(repr([sys.version, sorted(libraries), digest_of_sources()]).encode())
+
+
+def digest_of_sources() -> str:
+    digest, top = xxhash.xxh3_128(), Path(__file__).parents[1]
     for part in ("dsl", "compiler", "runtime"):
         for source in sorted((top / part).rglob("*.py")):
             digest.update(source.read_bytes())

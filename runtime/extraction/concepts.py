@@ -32,13 +32,20 @@ def read_descendants(context: Context, root: Root, lists: Collection[Concepts]) 
 class Ancestry:
     """Each concept's ancestors, and itself. The table is read again only for concepts that were not expected."""
 
+    _lock = Lock()
+
     def __init__(self, context: Context, root: Root, expected: Iterable[str]) -> None:
-        self._root, self._lock = root, Lock()
+        self._root = None if context.cluster else root  # executors have only what is read here
         self._above = _related(context, root, set(expected), _DESCENDANT, _ANCESTOR)
 
     def __call__(self, concepts: Sequence[str]) -> list[list[str]]:
         with self._lock:
             if unexpected := set(concepts).difference(self._above):
+                if self._root is None:
+                    raise refusal(
+                        "on Spark, `ancestors()` takes only concepts that stand in a column of the data",
+                        "store the concepts that it is given in a column, or leave out --engine spark",
+                    )
                 self._above |= _related(None, self._root, unexpected, _DESCENDANT, _ANCESTOR)
             return [self._above[concept] for concept in concepts]
 

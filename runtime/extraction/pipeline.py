@@ -122,7 +122,7 @@ def extract(
         shards = tables.shards(shard_events, rows * _row_cost(request, census.members))
         work = partial(_extracted, plan, request, census, kept)
         members = {value: len(census.members[value].names) if value.families else 1 for value in kept}
-        if not context.cluster and is_in_doubt(rows.sum(), members):  # there, any pass moves all the events
+        if is_in_doubt(rows.sum(), members):
             counts = np.add.reduceat(rows, [span.first for span in shards])
             require_room_for_shards(counts, partial(_apart, tables, shards, work), matrices)
         if folder:

@@ -1,7 +1,6 @@
 """Columns that a table borrows from its parent rows, many to one."""
 
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from collections.abc import Callable, Sequence
 
 import polars as pl
 import pyarrow as pa
@@ -15,18 +14,11 @@ from .table import Field, Reading, Rows
 Tables = Callable[[str], Sequence[Stored]]
 
 
-def read_joined(tables: Tables, source: Source, fields: Sequence[Field]) -> Iterator[Callable[[], Rows]]:
+def with_parents(tables: Tables, source: Source, fields: Sequence[Field]) -> tuple[Reading, list["_Parent"]]:
     """A column comes from the table itself if it is there, else from the first parent that has it."""
     own, *lent = _share_out(tables, source, fields) if source.joins else [fields]
     parents = [_Parent(join, tables(join.name), some) for join, some in zip(source.joins, lent, strict=True)]
-
-    def read(piece: Callable[[], Rows]) -> Rows:
-        rows = piece()
-        for parent in parents:
-            rows.arrays.update(parent.lend(rows))
-        return rows
-
-    return (partial(read, piece) for piece in Reading(tables(source.name), own).pieces())
+    return Reading(tables(source.name), own), parents
 
 
 def _share_out(tables: Tables, source: Source, fields: Sequence[Field]) -> list[list[Field]]:
@@ -55,7 +47,7 @@ class _Parent:
     def __init__(self, join: Join, parts: Sequence[Stored], fields: Sequence[Field]) -> None:
         self.keys = _keys(join)
         reading = Reading(parts, [*self.keys, *fields])
-        pieces = [read() for read in reading.pieces()] or [reading.no_rows()]
+        pieces = [reading.convert(read) for read in reading.batches()] or [reading.no_rows()]
         self.arrays = {field: _stacked([piece.arrays[field] for piece in pieces], field) for field in fields}
         self.index = pl.concat(map(self._key_frame, pieces)).with_row_index("row").drop_nulls()
         repeats = self.index.filter(~pl.struct(pl.exclude("row")).is_first_distinct())

@@ -2,26 +2,24 @@
 
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import polars as pl
-import pyarrow as pa
 
 from ...compiler import StudyError, did_you_mean, refusal
 from ...compiler.addresses import has_password, is_url, path_in
 from ...compiler.delimited import folded
-from ...compiler.plan import Column, Source, Synthetic, Type
+from ...compiler.plan import Column, Source, Synthetic
 from .excel_file import is_workbook
 from .files import files_of, find, open_file, stem
 from .frame import Frame
-from .interface import Piece, Root
+from .interface import Piece
 from .invented import MARK, foreign
-from .joins import read_joined
+from .reader import Reader
 from .stored import Stored
-from .table import Field, Rows
 from .watch import Watched
 
 if TYPE_CHECKING:
@@ -30,10 +28,10 @@ if TYPE_CHECKING:
 _Tables: TypeAlias = Mapping[str, "pd.DataFrame | pl.DataFrame | Path | str"]
 Data: TypeAlias = str | Path | Synthetic | _Tables
 
-_LENGTH = Column(header="", type=Type.FLAG)
+CATALOG = "catalog://"  # how a root names a database of Spark's catalog
 
 
-def open_root(data: Data) -> Root:
+def open_root(data: Data) -> "BaseRoot":
     if isinstance(data, Synthetic):
         from ..synthetic import generate
 
@@ -47,7 +45,9 @@ def open_root(data: Data) -> Root:
     )
 
 
-def _open_place(place: str) -> Root:
+def _open_place(place: str) -> "BaseRoot":
+    if place.startswith(CATALOG):
+        raise refusal(f"{place} is in Spark's catalog", "only `prespec run --engine spark` can read it")
     written = path_in(place)
     path = None if written is None else Path(written).expanduser()
     if path is None or is_url(place) or (path.is_file() and not is_workbook(path)):
@@ -55,32 +55,23 @@ def _open_place(place: str) -> Root:
     return _Folder(path)
 
 
-class _Root:
+class BaseRoot:
     synthetic = False
 
     def __init__(self) -> None:
         self._tables: dict[str, Sequence[Stored]] = {}
         self._digests: dict[str, Callable[[], str]] = {}
+        self.paths: dict[str, list[Path]] = {}  # of the open tables that are files
 
     @property
     def inputs(self) -> dict[str, str]:
         return {name: digest() for name, digest in sorted(self._digests.items())}
 
     def pieces(self, source: Source, columns: Sequence[Column], id_column: Column | None) -> Iterator[Piece]:
-        fields = [Field(column) for column in dict.fromkeys(columns) if column != id_column]
-        if id_column is not None:
-            fields.append(Field(id_column, is_id=True))
+        reader = Reader(self.table, source, columns, id_column)
+        return (partial(reader.arrays, read) for read in reader.reading.batches())
 
-        def read(piece: Callable[[], Rows]) -> dict[Column, pa.Array]:
-            rows = piece()
-            arrays = {field.column: rows.arrays[field] for field in fields}
-            if id_column is not None and id_column in columns:  # it must serve as text too
-                arrays[id_column] = arrays[id_column].cast(pa.large_string()).dictionary_encode()
-            return arrays or dict.fromkeys([_LENGTH], pa.nulls(rows.length))
-
-        return (partial(read, piece) for piece in read_joined(self._table, source, fields))
-
-    def _table(self, name: str) -> Sequence[Stored]:
+    def table(self, name: str) -> Sequence[Stored]:
         if name not in self._tables:
             self._tables[name] = self._open(name)
         return self._tables[name]
@@ -92,7 +83,7 @@ class _Root:
         raise NotImplementedError
 
 
-class _Local(_Root):
+class Local(BaseRoot):
     """Files and frames, whose hashes take far less time than reading them does."""
 
     origin = ""  # what decides the tables that have no hash
@@ -101,7 +92,7 @@ class _Local(_Root):
         super().__init__()
         self._files: dict[str, Watched] = {}
         self._labels: dict[str, list[str]] = {}  # of each table's files
-        self._hasher = ThreadPoolExecutor(1)
+        self.hasher: Executor = ThreadPoolExecutor(1)
 
     def proof(self, inputs: dict[str, str]) -> Any:
         """The place counts too, since a sheet's name and a partition's values are there alone."""
@@ -114,30 +105,30 @@ class _Local(_Root):
     def is_unchanged(self, proof: Any) -> bool:
         try:
             for name, table in proof["tables"].items():
-                first = self._table(name)[0]
+                first = self.table(name)[0]
                 if isinstance(first, Frame) and list(first.names(())) == table.get("columns"):
                     first.used.update(table["used"])
             return self.proof(self.inputs) == proof
         except StudyError:  # reading the tables will say what is wrong
             return False
 
-    def _table(self, name: str) -> Sequence[Stored]:
+    def table(self, name: str) -> Sequence[Stored]:
         for label in self._labels.get(name, ()):
             self._files[label].was_read = True
-        return super()._table(name)
+        return super().table(name)
 
     def _open_files(self, name: str, path: Path, label: Path) -> Sequence[Stored]:
         files = {(label / file.relative_to(path)).as_posix(): file for file in files_of(path)}
         for own, file in files.items():
             if own not in self._files:
-                self._files[own] = Watched(file, self._hasher)
+                self._files[own] = Watched(file, self.hasher)
                 self._digests[own] = self._files[own].digest
             self._files[own].was_read = True
-        self._labels[name] = list(files)
+        self._labels[name], self.paths[name] = list(files), list(files.values())
         return [open_file(file) for file in files.values()]
 
 
-class _Folder(_Local):
+class _Folder(Local):
     """Or a workbook, whose sheets are its tables."""
 
     def __init__(self, path: Path) -> None:
@@ -165,7 +156,7 @@ class _Folder(_Local):
         return self._open_files(name, path, path.relative_to(self.path))
 
 
-class Database(_Root):
+class Database(BaseRoot):
     def __init__(self, place: Path | str) -> None:
         from .database import Catalogue
         from .engines import PostgreSQL, file_engine
@@ -182,7 +173,7 @@ class Database(_Root):
         return [table]
 
 
-class _Named(_Local):
+class _Named(Local):
     def __init__(self, tables: _Tables, synthetic: Synthetic | None = None) -> None:
         super().__init__()
         self.tables = tables

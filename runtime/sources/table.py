@@ -1,7 +1,6 @@
 """The files of one table, read as the declared types."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import partial
 from threading import Lock
 from typing import NamedTuple
 
@@ -32,24 +31,23 @@ class Rows(NamedTuple):
 class Reading:
     """One pass over some fields of a table. It is also the `Witness` of how their cells are written."""
 
+    _lock = Lock()  # the class's, so that a reading can be sent to another process
+
     def __init__(self, parts: Sequence[Stored], fields: Sequence[Field]) -> None:
         self.parts = parts
         self.fields = fields
-        self._headers = list(dict.fromkeys(field.column.header for field in fields))
+        self.headers = list(dict.fromkeys(field.column.header for field in fields))
+        self.search: Callable[[Column, Mapping[str, str]], str | None] | None = None  # in place of reading the column
         self._verdicts: dict[tuple[Column, tuple[str, ...]], str | None] = {}
-        self._lock = Lock()
-
-    def pieces(self) -> Iterator[Callable[[], Rows]]:
-        return (partial(self._convert, read) for read in self._batches())
 
     def no_rows(self) -> Rows:
-        return self._convert(lambda: Batch(0, dict.fromkeys(self._headers, pa.nulls(0)), str))
+        return self.convert(lambda: Batch(0, dict.fromkeys(self.headers, pa.nulls(0)), str))
 
     def in_column(self, column: Column, clues: Mapping[str, str]) -> str | None:
         key = (column, tuple(clues.values()))
         with self._lock:
             if key not in self._verdicts:
-                self._verdicts[key] = next(self._search(column, clues), None)
+                self._verdicts[key] = (self.search or self._first_verdict)(column, clues)
             return self._verdicts[key]
 
     def in_others(self, column: Column, clues: Mapping[str, str]) -> set[str]:
@@ -57,23 +55,17 @@ class Reading:
         others = (other for other, _ in self.fields if other.type in kinds and other.format is None)
         return {verdict for other in others if (verdict := self.in_column(other, clues))}
 
-    def _search(self, column: Column, clues: Mapping[str, str]) -> Iterator[str]:
-        """The verdict of each batch that has one: that of most of its distinct cells, so that the odd one is blamed."""
-        for read in self._batches():
-            cells = read().arrays[column.header]
-            if is_text(cells):
-                distinct = encoded(cells.cast(pa.large_string())).dictionary
-                text = tidied(pl.Series(distinct), column)
-                count, verdict = max((text.str.contains(clue).sum(), verdict) for verdict, clue in clues.items())
-                if count:
-                    yield verdict
+    def _first_verdict(self, column: Column, clues: Mapping[str, str]) -> str | None:
+        verdicts = (verdict_of(read().arrays[column.header], column, clues) for read in self.batches())
+        return next(filter(None, verdicts), None)
 
-    def _batches(self) -> Iterator[Callable[[], Batch]]:
+    def batches(self, parts: Sequence[Stored] = ()) -> Iterator[Callable[[], Batch]]:
+        """Of some parts, or of all."""
         repetitive = {column.header for column, is_id in self.fields if column.type is Type.TEXT and not is_id}
-        for part in self.parts:
-            yield from part.batches(self._headers, repetitive)
+        for part in parts or self.parts:
+            yield from part.batches(self.headers, repetitive)
 
-    def _convert(self, read: Callable[[], Batch]) -> Rows:
+    def convert(self, read: Callable[[], Batch]) -> Rows:
         batch = read()
         return Rows(batch.length, {field: self._array(batch, field) for field in self.fields}, batch.locate)
 
@@ -86,6 +78,15 @@ class Reading:
             cell = _shown(cells[error.position])
             told = (refusal(f"{place}: {text} {error.cause}", *error.hints) for text in (shape_of(cell), f"`{cell}`"))
             raise GuardedError(*told) from None
+
+
+def verdict_of(cells: pa.Array, column: Column, clues: Mapping[str, str]) -> str | None:
+    """That of most of a batch's distinct cells, so that the odd one is blamed."""
+    if not is_text(cells):
+        return None
+    text = tidied(pl.Series(encoded(cells.cast(pa.large_string())).dictionary), column)
+    count, verdict = max((text.str.contains(clue).sum(), verdict) for verdict, clue in clues.items())
+    return verdict if count else None
 
 
 def _shown(cell: pa.Scalar) -> str:

@@ -4,7 +4,7 @@ import os
 import shutil
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from importlib.util import find_spec
 from pathlib import Path
@@ -19,6 +19,12 @@ if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
 _LOOPBACK = "127.0.0.1"
+_NO_LOGS = """# Spark puts its own in the place of settings that have no appender.
+rootLogger.level = off
+rootLogger.appenderRef.none.ref = none
+appender.none.type = Null
+appender.none.name = none
+"""
 
 
 @dataclass(frozen=True)
@@ -33,16 +39,19 @@ def open_cluster(master: "str | SparkSession | None", scratch: Path, jobs: int) 
     """A session that was running before is left running, and as it was set up."""
     if not find_spec("pyspark"):
         raise refusal("the Spark engine needs pyspark", 'install the extra: pip install "prespec[spark]"')
-    if running := _running(master):
-        cluster = Cluster(running)
+    from .executors import refusing_failures, require_same_software, shares_software
+
+    running, url = _running(master), master if isinstance(master, str) else None
+    with nullcontext(running) if running else _started(url, scratch, jobs) as session, refusing_failures():
+        if not shares_software(session.sparkContext):
+            require_same_software(session.sparkContext)
+        cluster = Cluster(session)
         try:
             yield cluster
         finally:
-            for _, broadcast in cluster.residents.values():
-                broadcast.destroy()
-        return
-    with _started(master if isinstance(master, str) else None, scratch, jobs) as session:
-        yield Cluster(session)
+            if session.sparkContext._jsc:
+                for _, broadcast in cluster.residents.values():
+                    broadcast.destroy()
 
 
 def _running(master: "str | SparkSession | None") -> "SparkSession | None":
@@ -112,7 +121,7 @@ def _is_local(master: str | None) -> bool:
 
 
 def _settings(master: str | None, scratch: Path) -> dict[str, str | int | float | bool | None]:
-    (logging := scratch / "log4j2.properties").write_text("rootLogger.level = off\n", "utf-8")
+    (logging := scratch / "log4j2.properties").write_text(_NO_LOGS, "utf-8")
     own = {"log4j2.configurationFile": logging.as_uri(), "java.io.tmpdir": scratch, "derby.system.home": scratch}
     settings = {
         "spark.app.name": "prespec",
@@ -131,7 +140,8 @@ def _settings(master: str | None, scratch: Path) -> dict[str, str | int | float 
 @contextmanager
 def _environment(master: str | None) -> Iterator[None]:
     """Spark reads these as it starts. The user's own values stand."""
-    wanted = {"PYSPARK_PYTHON": sys.executable} | ({"SPARK_LOCAL_IP": _LOOPBACK} if _is_local(master) else {})
+    wanted = {"PYSPARK_PYTHON": sys.executable, "SPARK_DRIVER_MEMORY": "4g"}
+    wanted |= {"SPARK_LOCAL_IP": _LOOPBACK} if _is_local(master) else {}
     added = {name: value for name, value in wanted.items() if name not in os.environ}
     os.environ.update(added)
     try:

@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+MARKED = 1234.5678  # the value of the scores after the last index, so no feature has it
 STUDY = """
 study "Weekly" {}
 data {
@@ -39,10 +40,11 @@ def weekly_tables(patients=300, events=24_000):
         return pl.DataFrame({"id": random.integers(0, patients + 3, size), "date": days, "code": code})
 
     wards = pl.Series(random.choice(["east", "west", "north"], events))
+    scores = dated(events // 4, 3).with_columns(value=random.normal(size=events // 4).round(2))
     return {
         "patients": pl.DataFrame({"id": range(patients), "age": random.integers(18, 90, patients)}),
         "contacts": dated(events, 12).with_columns(ward=wards).sort("code", descending=True),  # files differ in codes
-        "scores": dated(events // 4, 3).with_columns(value=random.normal(size=events // 4).round(2)),
+        "scores": scores.with_columns(value=pl.when(pl.col("date").dt.month() == 12).then(MARKED).otherwise("value")),
     }
 
 
