@@ -51,7 +51,8 @@ def population(folder: Path, random: Generator, scale: float) -> None:
 def registry(folder: Path, random: Generator, scale: float) -> None:
     """91,199 patients with about 2,000 events and 220 diagnoses, one row each."""
     n = int(91_199 * scale)
-    subdivision = _skewed(random, 220, n)
+    weights = 1 / (np.arange(220) + 3)
+    subdivision = random.choice(220, n, p=weights / weights.sum())
     spectrum, ethnicity = subdivision % 11, random.choice(5, n, p=[0.6, 0.2, 0.08, 0.04, 0.08])
     age, male = random.gamma(4, 8, n).round(1), random.random(n) < 0.5
     risk = 0.012 * age + 0.5 * male - 0.012 * age * male + np.array([0, 1, 0.5, 0.6, 0.4])[ethnicity]
