@@ -51,7 +51,8 @@ def fetched(
     results.persist(StorageLevel.MEMORY_AND_DISK)
     try:
         # Counting in Python would start a second worker process beside each, with its own copy of the data set.
-        _while_telling(results._jrdd.count, lambda: context.progress(step, min(finished.value, total), total))
+        in_java: Any = results._jrdd
+        _while_telling(in_java.count, lambda: context.progress(step, min(finished.value, total), total))
         for result in results.toLocalIterator():
             done, refusal = pickle.loads(result)
             if refusal:

@@ -120,7 +120,7 @@ def _alone(plan: Plan, sample: int | None) -> Context:
 
 
 def _moved(fields: dict[str, Any], folder: Path) -> Saved:
-    return Saved(**fields | {"folder": str(folder)})
+    return Saved(**fields).replace(folder=str(folder))
 
 
 def _refusal(kind: type[StudyError], arguments: tuple[object, ...]) -> StudyError:
