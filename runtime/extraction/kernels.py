@@ -68,8 +68,8 @@ def windows(times: Floats, offsets: Integers, owners: Integers, opens: Floats, c
         owner = int(owners[row])
         start, stop = offsets[owner], offsets[owner + 1]
         if start < stop and opens[row] < closes[row]:
-            low = _seek(times, start, stop, max(low, start), opens[row])
-            high = _seek(times, low, stop, max(high, low), closes[row])
+            low = _seek(times, start, stop, low if start <= low <= stop else start, opens[row])
+            high = _seek(times, low, stop, high if low <= high <= stop else low, closes[row])
             found[0, row], found[1, row] = low, high
         else:
             found[0, row] = found[1, row] = start

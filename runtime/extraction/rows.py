@@ -70,7 +70,7 @@ class Rows(Scope):
 
     def windows_of(self, reduce: Reduce) -> Iterator[Windows]:
         """Parts of the rows, in order, whose events can give the summary's value and its `by`."""
-        return self.data.streams.windows(query_of(reduce.stream, read_by(reduce)), self)
+        return self.data.streams.windows(query_of(reduce.stream, read_by(reduce)), self, by_member=bool(reduce.by))
 
     def dispute(self, reduce: Reduce, disputed: Mask, first_row: int = 0) -> None:
         for table in query_of(reduce.stream, read_by(reduce)).tables:

@@ -45,10 +45,6 @@ class _Copies:
     sizes: Integers
     listed: Callable[[slice, Owners], Listing]
 
-    def parts(self) -> list[slice]:
-        cuts = np.flatnonzero(np.diff(np.cumsum(self.sizes) // PAIRS_AT_ONCE)) + 1
-        return [slice(*ends) for ends in pairwise([0, *cuts.tolist(), len(self.sizes)])]
-
     def then(self, change: Callable[[Listing, slice], Listing]) -> "_Copies":
         return _Copies(self.sizes, lambda some, owners: change(self.listed(some, owners), some))
 
@@ -62,11 +58,17 @@ class Streams:
         self._shared: dict[tuple[Stream, Type | None, Leaves], Listing] = {}
 
     def windows(
-        self, query: Query, rows: Viewer, within: tuple[Floats, Floats] | None = None, whole_runs: bool = False
+        self,
+        query: Query,
+        rows: Viewer,
+        within: tuple[Floats, Floats] | None = None,
+        whole_runs: bool = False,
+        by_member: bool = False,
     ) -> Iterator[Windows]:
         """The windows of all rows, in one part unless they must be spelt out event by event.
 
-        With `whole_runs`, a row sees every event between the edges of its window.
+        With `whole_runs`, a row sees every event between the edges of its window. Windows that will be split
+        `by_member` are followed from row to row, so they must not jump about.
         """
         whole, kind = query.filter, query.filter.roles["time"]
         starts, ends = rows.limit(whole.starts, kind, is_start=True), rows.limit(whole.ends, kind, is_start=False)
@@ -76,7 +78,7 @@ class Streams:
             starts = np.where(rows.all_true(query.on_row), starts, np.nan)
         if query.is_shared and not (query.is_paired or (whole_runs and query.has_versions)):
             yield self._shared_windows(query, rows, starts, ends)
-        elif not whole_runs and (stretches := Stretches.of(query, rows)):
+        elif not whole_runs and (stretches := Stretches.of(query, rows, may_reorder=not by_member)):
             yield from self._by_stretch(query, rows, stretches, starts, ends)
         else:
             yield from self._by_row(query, rows, starts, ends)
@@ -101,7 +103,7 @@ class Streams:
         else:
             seen = [query.filter.seen_at] if query.filter.seen_at else []
             copies = self._copies(query.events, rows, (starts, ends), seen)
-        for some in copies.parts():
+        for some in _parts(copies.sizes):
             owner = np.arange(some.stop - some.start, dtype=rows.patient.dtype)
             pairs = copies.listed(some, self._owners(query, rows, owner + some.start))
             pairs = pairs.where(pairs.all_true(query.on_pair))
@@ -112,12 +114,11 @@ class Streams:
     ) -> Iterator[Windows]:
         self._learn_of_patients(query, rows)
         copies = self._stretched(query.unwindowed, query.wanted, rows, stretches, (starts, ends), query.filter.seen_at)
-        for some in copies.parts():
-            offsets = stretches.some(some).offsets
-            owner, row = spans(offsets[:-1], offsets[1:])
-            events = copies.listed(some, self._owners(query, rows, offsets[:-1]))
+        for some in _parts(stretches.pooled(copies.sizes)):
+            row, owner, number = stretches.some(some).places()
+            events = copies.listed(some, self._owners(query, rows, stretches.offsets[some]))
             found = windows(events.times, events.offsets, owner, starts[row], ends[row])
-            yield Windows(events, owner, found, row.astype(np.float64))
+            yield Windows(events, owner, found, number.astype(np.float64))
 
     def _owners(self, query: Query, rows: Viewer, firsts: Integers) -> Owners:
         values = {value: take(rows.vector(value), firsts) for value in query.row_values}
@@ -182,6 +183,11 @@ class Streams:
         if isinstance(stream, Filter):
             return parts[0].then(lambda events, some: stretches.some(some).filtered(stream, events))
         return _derived(stream, parts)
+
+
+def _parts(sizes: Integers) -> list[slice]:
+    cuts = np.flatnonzero(np.diff(np.cumsum(sizes) // PAIRS_AT_ONCE)) + 1
+    return [slice(*ends) for ends in pairwise([0, *cuts.tolist(), len(sizes)])]
 
 
 def _derived(stream: Stream, parts: Sequence[_Copies]) -> _Copies:

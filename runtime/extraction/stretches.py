@@ -1,10 +1,11 @@
 """Runs of one patient's rows that share a copy of the events, although each row sees others of them.
 
 Along a stretch no edge of a window goes back, and no condition changes more than once. So an event is seen from one
-row up to another, and is listed as a version that is valid between their numbers.
+row up to another, and is listed as a version that is valid between their numbers. Where a single value of
+the rows decides, such as a threshold, they are numbered in its order.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
@@ -15,8 +16,9 @@ from .functions import apply
 from .kernels import windows
 from .listing import Chosen, Listing
 from .queries import Query
+from .timeline import in_order
 from .trends import conditions_of, must_rise, trend
-from .vectors import Vector, ordinal, run_starts, take
+from .vectors import Vector, ordinal, run_starts, spans, take
 
 
 class OrderedRows(Protocol):
@@ -33,38 +35,60 @@ class OrderedRows(Protocol):
 @dataclass(frozen=True)
 class Stretches:
     rows: OrderedRows
-    offsets: Integers  # the first row of each, and the end of the last
+    order: Integers  # the rows as they are numbered here, each among its patient's
+    offsets: Integers  # the first number of each stretch, and the end of the last
 
     @staticmethod
-    def of(query: Query, rows: OrderedRows) -> "Stretches | None":
+    def of(query: Query, rows: OrderedRows, may_reorder: bool) -> "Stretches | None":
         """None if each row would stand alone."""
-        starts = run_starts(rows.patient)
-        if starts.all():
+        if (starts := run_starts(rows.patient)).all():
             return None
-        for value in set(must_rise(query.unwindowed, query.wanted, query.filter.seen_at)):
-            if value is None:
-                return None
-            numbers = rows.numbers(value)
+        needed = set(must_rise(query.unwindowed, query.wanted, query.filter.seen_at))
+        values = [value for value in needed if value]
+        if None in needed:
+            return None
+        if may_reorder and len(values) == 1:
+            order = in_order(rows.patient, [rows.numbers(values[0])])[0]
+        elif all(value.type.is_calendar or value.type is Type.DURATION for value in values):
+            order = np.arange(rows.size)
+        else:  # only times rise for long of their own accord
+            return None
+        for value in values:
+            numbers = rows.numbers(value)[order]
             rises = (numbers[1:] > numbers[:-1]) & np.isfinite(numbers[1:]) & np.isfinite(numbers[:-1])
             starts[1:] |= run_starts(numbers)[1:] & ~rises
-        return None if starts.all() else Stretches(rows, np.append(np.flatnonzero(starts), rows.size))
+        return Stretches(rows, order, np.append(np.flatnonzero(starts), rows.size))
 
     def some(self, part: slice) -> "Stretches":
-        return Stretches(self.rows, self.offsets[part.start : part.stop + 1])
+        return replace(self, offsets=self.offsets[part.start : part.stop + 1])
+
+    def pooled(self, sizes: Integers) -> Integers:
+        """The sizes, with those of stretches whose rows are interleaved all given to the first of them."""
+        firsts = np.flatnonzero(np.append(-1, np.maximum.accumulate(self.order))[self.offsets[:-1]] < self.offsets[:-1])
+        pooled = np.zeros_like(sizes)
+        pooled[firsts] = np.add.reduceat(sizes, firsts)
+        return pooled
+
+    def places(self) -> tuple[slice, Integers, Integers]:
+        """The rows, and for each of them its stretch and its number."""
+        stretch, number = spans(self.offsets[:-1], self.offsets[1:])
+        back = np.empty_like(number)
+        back[self.order[number] - number[0]] = np.arange(len(number))
+        return slice(self.offsets[0], self.offsets[-1]), stretch[back], number[back]
 
     def spanning(self, found: Integers) -> Integers:
         """The window that holds those of all the rows of each."""
-        has_any = found[0] < found[1]
-        stops = np.maximum.reduceat(found[1] * has_any, self.offsets[:-1])
-        starts = np.minimum.reduceat(np.where(has_any, found[0], stops.max()), self.offsets[:-1])
-        return np.stack([np.minimum(starts, stops), stops])
+        starts, stops = found.take(self.order, axis=1)
+        last = np.maximum.reduceat(stops * (starts < stops), self.offsets[:-1])
+        first = np.minimum.reduceat(np.where(starts < stops, starts, last.max()), self.offsets[:-1])
+        return np.stack([np.minimum(first, last), last])
 
     def versions(self, copies: Chosen, moments: Floats | None) -> Listing:
         """With the rows whose moment falls in the time for which each copy's source is valid."""
         if moments is None or copies.source.valid is None:
             return _between(copies, self.offsets[copies.owner], self.offsets[copies.owner + 1])
         since, until = copies.source.valid.take(copies.places, axis=1)
-        return _between(copies, *windows(np.fmin(moments, np.inf), self.offsets, copies.owner, since, until))
+        return _between(copies, *self._within(np.fmin(moments, np.inf), copies, since, until))
 
     def filtered(self, stream: Filter, events: Listing) -> Listing:
         trends = {condition: trend(condition) for condition in conditions_of(stream)}
@@ -85,8 +109,11 @@ class Stretches:
 
     def _first_beyond(self, edges: Floats, events: Listing) -> Integers:
         """For each event, the first row whose edge is later."""
-        after = np.nextafter(events.times, np.inf)
-        return windows(edges, self.offsets, events.owner, np.full(events.size, -np.inf), after)[1]
+        return self._within(edges, events, np.full(events.size, -np.inf), np.nextafter(events.times, np.inf))[1]
+
+    def _within(self, times: Floats, events: Listing, opens: Floats, closes: Floats) -> Integers:
+        """For each event, the rows whose time is in [opens, closes)."""
+        return windows(times[self.order], self.offsets, events.owner, opens, closes)
 
     def _turn(self, condition: Value, to_true: bool, events: Listing, since: Integers, until: Integers) -> Integers:
         """The row at which a condition turns for each event, by bisection."""
@@ -103,7 +130,7 @@ class Stretches:
         if not trend(value):
             return take(events.vector(value), places)
         if not (value.per_event and isinstance(value, Call)):
-            return self.rows.numbers(value)[rows]
+            return self.rows.numbers(value)[self.order[rows]]
         return apply(value, [self._of_pairs(argument, events, places, rows) for argument in value.arguments])
 
 

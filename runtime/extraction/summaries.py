@@ -11,6 +11,7 @@ from ..dataset import Floats, Integers, Mask
 from . import kernels, sweeps
 from .listing import Listing
 from .needs import tie_breakers
+from .timeline import in_order
 from .vectors import Vector, like, ordinal, run_starts, significant
 
 
@@ -61,9 +62,9 @@ class Windows:
         order, flips, due = self._schedule
         switches = np.full(self.events.size, self.events.valid is None), flips, due
         owners, found = self.owners[order].astype(np.int64), np.ascontiguousarray(self.found[:, order])
-        in_order = sweep(owners, found, switches)
-        results = np.empty_like(in_order)
-        results[..., order] = in_order
+        as_swept = sweep(owners, found, switches)
+        results = np.empty_like(as_swept)
+        results[..., order] = as_swept
         return results
 
     @cached_property
@@ -82,8 +83,8 @@ class Windows:
         if self.events.valid is None:
             return slice(None), np.zeros(0, np.int64), np.zeros((2, len(self.owners)), np.int64)
         seen = self._just_after
-        in_order = ((seen[1:] >= seen[:-1]) | (self.owners[1:] > self.owners[:-1])).all()
-        order = slice(None) if in_order else np.lexsort((seen, self.owners))
+        is_sorted = ((seen[1:] >= seen[:-1]) | (self.owners[1:] > self.owners[:-1])).all()
+        order = slice(None) if is_sorted else in_order(self.owners, [seen])[0]
         return order, self.events.flips[2], np.ascontiguousarray(self.due[:, order])
 
 

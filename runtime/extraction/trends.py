@@ -1,4 +1,4 @@
-"""Whether each event is seen by one unbroken run of rows, as long as some times of the rows do not fall."""
+"""Whether each event is seen by one unbroken run of rows, as long as some values of the rows do not fall."""
 
 from collections.abc import Iterator
 
@@ -11,11 +11,11 @@ _SIGNS = {"subtract": (1, -1), "lt": (-1, 1), "le": (-1, 1), "not": (-1,), "nega
 
 
 def trend(value: Value) -> int | None:
-    """How a value of an event moves as times of the row rise: 1, -1, 0 if it reads none, or None if it is not known."""
+    """How a value of an event moves as those of the row rise: 1, -1, 0 if it reads none, or None if it is not known."""
     if not reads_index(value):
         return 0
     if not value.per_event:
-        return 1 if value.type.is_calendar or value.type is Type.DURATION else None  # others seldom rise for long
+        return None if value.type is Type.TEXT else 1
     if not isinstance(value, Call):
         return None
     moving = [(sign, own) for sign, own in zip(_signs(value), map(trend, value.arguments), strict=True) if own != 0]
@@ -40,7 +40,7 @@ def is_still(stream: Stream) -> bool:
 
 
 def must_rise(stream: Stream, read: Leaves, seen: Value | None) -> Iterator[Value | None]:
-    """Those times of the rows. None stands for a part that has to be listed anew for each row."""
+    """Those values of the rows. None stands for a part that has to be listed anew for each row."""
     if any(map(is_of_index, read)):
         yield None
     elif is_still(stream):

@@ -240,7 +240,10 @@ MOVING = {
         *["{source}[{turning}, {window}]"] * 3,
         "stays[{window}, missing(end) | end {compare} index - {length}]",
     ],
+    "level": ["last({source}[{window}])$value", "count(notes[time < index])", "(1 / last(notes[time < index])$value)"],
     "turning": [
+        "time + 1w > index",
+        *["value {compare} {level}", "dose - {level} {before} 1"] * 2,
         "index - time {compare} {length}",
         "(time - index) / 1d * 2 {compare} dose",
         "time + {length} {compare} {time}",
@@ -248,8 +251,14 @@ MOVING = {
         "!(time + dose * 1d {before} index) | urgent",
         "time + {length} < index | time + 1d > index",
     ],
-    "growing": ["{source}[time {before} index]", "{source}[{condition}, time < index - {length}]", "{moving}"],
+    "growing": [
+        "stays[time < index]",
+        "{source}[time {before} index]",
+        "{source}[{condition}, time < index - {length}]",
+        "{moving}",
+    ],
     "feature": [
+        "{summary}({source}[{turning}, {window}]$value)",
         "count({moving})",
         "since({moving})",
         "{summary}({moving}${measure})",

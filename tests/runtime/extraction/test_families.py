@@ -122,9 +122,11 @@ def test_a_family_too_large_to_hold_is_refused(extracted, monkeypatch):
 def test_events_are_not_copied_for_each_row_where_rows_can_share_them(extracted, monkeypatch):
     monkeypatch.delattr(seeing.Streams, "_by_row")
     features = f"""merged = count({NEAR} | {PAST})  lasting = count({PAST}[time + 10d > index])
+        ranked = count({PAST}[value > count({NEAR}) - 1000])  known = count({PAST}[!missing(value)])
         near = count({NEAR})  past = count({PAST})"""
     run = extracted(f"{DATA}{WEEKLY} features {{ {features} }}", **tables("abc"))
-    assert run["lasting"] == run["near"] and run["merged"] == (run.file["near"] + run.file["past"]).to_list()
+    assert run["lasting"] == run["near"] and run["ranked"] == run["known"]
+    assert run["merged"] == (run.file["near"] + run.file["past"]).to_list()
 
 
 def test_an_event_counts_once_towards_itself_and_each_ancestor(extracted):

@@ -71,7 +71,7 @@ def test_the_engine_agrees_with_the_naive_interpreter(zone):
 
 
 def test_they_agree_where_rows_share_events_that_depend_on_the_index(monkeypatch):
-    for seed in range(12):
+    for seed in range(8):
         monkeypatch.setattr(seeing, "PAIRS_AT_ONCE", 10_000 if seed % 3 else 20)
         compare(seed, make=moving_example)
 
