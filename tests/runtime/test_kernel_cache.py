@@ -2,7 +2,6 @@ import os
 import sys
 
 import pytest
-
 from prespec.runtime.kernel_cache import ensure_kernel_cache
 
 
