@@ -17,7 +17,10 @@ def __getattr__(name: str) -> Any:
     """The interface loads the whole engine, which a command that needs one part should not wait for."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from . import api
+    from .machine import seldom_collecting
+
+    with seldom_collecting():
+        from . import api
 
     return getattr(api, name)
 

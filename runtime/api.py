@@ -12,7 +12,7 @@ from ..compiler.plan import Plan
 from .context import Context
 from .execution import equipped, execute, rehearse, root_of
 from .folder import building, steps_of
-from .machine import usable_cores
+from .machine import seldom_collecting, usable_cores
 from .sources import Data
 
 if TYPE_CHECKING:
@@ -80,8 +80,6 @@ def run(
     With `docx`, the folder also has the report as a Word document.
     With `engine="spark"`, the work is done on `master`: a URL or a `SparkSession`, or by default on a local session.
     """
-    import pandas as pd
-
     if sample is not None and (type(sample) is not int or sample < 1):
         raise ValueError("`sample` is a whole number of patients, at least 1")
     if docx and not out:
@@ -93,7 +91,9 @@ def run(
     plan = _plan_of(study, params)
     out = Path(out) if out else None
     context = Context(plan, jobs or usable_cores(), sample=sample, steps=steps_of(out, plan.seed, sample))
-    with building(out) as folder, equipped(context, folder, engine == "spark", master) as context:
+    with seldom_collecting(), building(out) as folder, equipped(context, folder, engine == "spark", master) as context:
+        import pandas as pd
+
         written = execute(context, data, folder, docx)
         private = {name: table.to_pandas() for name, table in written.private_tables.items()}
         private |= {path.stem: pd.read_parquet(path) for path in sorted((folder / "private").glob("*.parquet"))}

@@ -13,6 +13,7 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # malloc.h
+_SELDOM = 50_000  # new objects between collections
 _WORTH_COLLECTING = 1 << 20  # kB at the peak; a collection reads every object of every library
 
 
@@ -63,6 +64,20 @@ def return_memory() -> None:
     if getrusage(RUSAGE_SELF).ru_maxrss > _WORTH_COLLECTING:
         gc.collect()
         ctypes.CDLL(None).malloc_trim(0)
+
+
+@contextmanager
+def seldom_collecting() -> Iterator[None]:
+    """At Python's own rate, the objects that imports make are searched for garbage again and again."""
+    usual = gc.get_threshold()[0]
+    if not 0 < usual < _SELDOM:
+        yield
+        return
+    gc.set_threshold(_SELDOM)
+    try:
+        yield
+    finally:
+        gc.set_threshold(usual)
 
 
 @contextmanager
