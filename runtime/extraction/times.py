@@ -1,5 +1,7 @@
 """The calendar, on seconds since 1970."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from ...compiler.plan import DAY, Type
@@ -47,12 +49,21 @@ def month_start(months: Floats) -> Floats:
 
 
 def _converted(counts: Floats, unit: str, to_unit: str) -> Floats:
-    known = np.abs(counts) < _FARTHEST
-    whole = np.where(known, counts, 0).astype(np.int64)
-    low, high = whole.min(initial=0), whole.max(initial=0)
-    is_tabled = high - low < len(whole)  # the calendar is slow, and most days come many times
-    converted = (np.arange(low, high + 1) if is_tabled else whole).view(unit).astype(to_unit).view(np.int64)
-    return np.where(known, converted.take(whole - low) if is_tabled else converted, np.nan)
+    def convert(counts: Floats) -> Floats:
+        known = np.abs(counts) < _FARTHEST
+        whole = np.where(known, counts, 0).astype(np.int64)
+        return np.where(known, whole.view(unit).astype(to_unit).view(np.int64), np.nan)
+
+    return _tabled(convert, counts)
+
+
+def _tabled(convert: Callable[[Floats], Floats], counts: Floats) -> Floats:
+    """Converts each whole number once, if they are few: the calendar is slow, and most days come many times."""
+    low, high = np.floor(np.fmin.reduce(counts, initial=_FARTHEST)), np.fmax.reduce(counts, initial=-_FARTHEST)
+    if not 0 <= high - low < len(counts) / 2:
+        return convert(counts)
+    table = convert(np.append(np.arange(low, high + 1), np.nan))
+    return table.take(np.fmin(counts - low, len(table) - 1).astype(np.int64))
 
 
 def year(times: Floats) -> Floats:
@@ -71,9 +82,17 @@ def iso_week(times: Floats) -> Floats:
 
 def shifted(times: Floats, months: Floats) -> Floats:
     """Moved by the calendar, stopping at the month's last day."""
-    own, day = months_of(times), day_of(times)
-    moved = np.minimum(month_start(own + months) + (day - month_start(own)), month_start(own + months + 1) - DAY)
-    return moved + (times - day)
+    days = np.floor(times / DAY)
+    if len(months) and months.min() == months.max():
+        moved = _tabled(lambda days: _day_shifted(days * DAY, months[:1]), days)
+    else:
+        moved = _day_shifted(days * DAY, months)
+    return moved + (times - days * DAY)
+
+
+def _day_shifted(day: Floats, months: Floats) -> Floats:
+    own = months_of(day)
+    return np.minimum(month_start(own + months) + (day - month_start(own)), month_start(own + months + 1) - DAY)
 
 
 def completed_years(birth: Floats, at: Floats) -> Floats:
