@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...compiler import refusal
 from ...compiler.plan import Record, Type, Value, Variable
@@ -50,7 +51,19 @@ class Coding:
             values = self._encode(batch.values, members)
             yield batch._replace(values=values).where(differs(values, self.base[members]))
 
-    def _encode(self, values: Floats, members: Positions) -> Floats:
+    def fill(self, rows: Positions, columns: NDArray[np.floating]) -> None:
+        """Writes every encoded value: members by rows."""
+        members = np.arange(len(self.base))
+        usual = self._encode(np.full(len(members), self._column.family.absent, float), members)
+        whole = None if differs(usual, self.base).any() else self._column.whole(self._encoding.members, rows)
+        if whole is not None:
+            columns[:] = self._encode(whole, members[:, None])
+            return
+        columns[:] = self.base[:, None]
+        for batch in self.entries(rows):
+            columns[batch.span][batch.members, batch.places] = batch.values
+
+    def _encode(self, values: NDArray, members: Positions) -> Floats:
         if self._encoding.of_missing:
             return np.isnan(values).astype(float)
         if self._fills is not None:

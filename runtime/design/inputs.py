@@ -20,7 +20,7 @@ Dense: TypeAlias = NDArray[np.float32]
 Inputs: TypeAlias = "Dense | csr_array"
 
 LOWEST = -1e30  # stands for a missing value where an absent entry already stands for the usual one
-_CHUNK = 32_768  # rows
+_CHUNK = 32_000  # rows; columns a power of two apart would evict each other from the cache as they are transposed
 _SMALL = 20_000_000  # cells
 _DENSE_SHARE = 0.2  # of the columns
 
@@ -134,17 +134,10 @@ def _fill(design: Design, block: Block, rows: Positions, columns: Dense) -> None
     elif block.numbers:
         columns[:] = _number(design, block.numbers[0], rows)
     elif block.family:
-        _fill_members(design, block.family, rows, columns)
+        design.coding(block.family).fill(rows, columns)
     else:
         levels = _levels(design, block.factors[0], rows)
         columns[levels.columns, levels.places] = levels.values
-
-
-def _fill_members(design: Design, family: Variable, rows: Positions, columns: NDArray) -> None:
-    coding = design.coding(family)
-    columns[:] = coding.base[:, None]
-    for batch in coding.entries(rows):
-        columns[batch.span][batch.members, batch.places] = batch.values
 
 
 def _entries(design: Design, block: Block, rows: Positions) -> _Part:
@@ -182,7 +175,7 @@ def _product(design: Design, block: Block, rows: Positions) -> _Part:
     parts = [_levels(design, factor, rows) for factor in block.factors]
     parts += [_Part.whole(_number(design, number, rows)) for number in block.numbers]
     if block.family and design.coding(block.family).base.any():
-        _fill_members(design, block.family, rows, columns := np.empty((block.members, len(rows))))
+        design.coding(block.family).fill(rows, columns := np.empty((block.members, len(rows))))
         parts.insert(0, _Part.whole(columns))
     elif block.family:
         parts.insert(0, _members(design, block.family, rows))

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...compiler.plan import Constant, Filter, Node, Reduce, Type, Value, rewritten
 from ..dataset import Entries, Family, Floats, Mask
@@ -76,6 +77,23 @@ class Members:
         held = self.family.values
         parts = [held.values] if isinstance(held, Entries) else held
         return bool(np.isfinite(self.family.absent)) and all(np.isfinite(part).all() for part in parts)
+
+    @cached_property
+    def any_infinite(self) -> bool:
+        held = self.family.values
+        parts = [held.values] if isinstance(held, Entries) else held
+        usual = self.family.absent if self.absent_by_row is None else self.absent_by_row
+        return any(np.isinf(part).any() for part in (usual, *parts))
+
+    def whole(self, names: Sequence[str], rows: Positions) -> NDArray[np.floating] | None:
+        """Members by rows, if the data set holds them so."""
+        held = self.family.values
+        if isinstance(held, Entries) or not all(name in self._codes for name in names):
+            return None
+        values = np.empty((len(names), len(rows)), held.dtype)
+        for name, own in zip(names, values, strict=True):
+            held[self._codes[name]].take(rows, out=own, mode="wrap")  # the default mode fills a copy first
+        return values
 
     def entries(self, names: Sequence[str], rows: Positions) -> Iterator[Batch]:
         """The values that are not the family's `absent`. `names` are in order, and need not be in this data set."""

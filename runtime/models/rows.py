@@ -59,6 +59,8 @@ class Rows:
     def with_members(self, chosen: Chosen, rows: Positions) -> Positions:
         """The rows that are left once `missing` has been applied to the members that one fit uses."""
         for value, names in chosen.items():
+            if self._missing not in ("stop", "complete") and not self.predictors.families[value].any_infinite:
+                continue
             missing = self._missing_members(value, names, rows)
             if self._missing == "stop" and missing.any():
                 raise self._no_rule([value])

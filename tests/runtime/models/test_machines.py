@@ -204,7 +204,7 @@ def test_unseen_levels_stop_a_final_fit_and_are_counted_otherwise():
 
 def test_trials_share_one_matrix_and_other_rows_do_not(monkeypatch):
     made, original = [], xgboost.QuantileDMatrix
-    monkeypatch.setattr(xgboost, "QuantileDMatrix", lambda x, *a, **k: made.append(len(x)) or original(x, *a, **k))
+    monkeypatch.setattr(xgboost, "QuantileDMatrix", lambda x, *a, **k: made.append(x.shape[0]) or original(x, *a, **k))
     cohort, terms = mixed()
     dataset = cohort.dataset
     for rows in (N, N // 2):
