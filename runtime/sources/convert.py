@@ -14,6 +14,7 @@ from .cells import (
     Witness,
     blanked,
     by_entry,
+    bytes_of,
     encoded,
     is_solid,
     is_text,
@@ -116,10 +117,18 @@ def _simplified(cells: pa.Array) -> pa.Array:
 
 
 def _text(cells: pa.Array, column: Column) -> pl.Series:
+    if not column.verbatim:
+        return _cleaned(cells, column)
+    is_clean = not column.na and is_text(cells) and is_solid(cells) and b"=" not in bytes_of(cells)
+    text = pl.Series(cells) if is_clean else _cleaned(cells, column)
+    refuse_any(text.str.contains(RUINED), RUINED_CAUSE, RUINED_REPAIR)
+    return text
+
+
+def _cleaned(cells: pa.Array, column: Column) -> pl.Series:
     text = tidied(_written(cells, column), column)
     if column.verbatim:
         text = tidied(text.str.replace(SHIELDED, "$1"), column)
-        refuse_any(text.str.contains(RUINED), RUINED_CAUSE, RUINED_REPAIR)
     if text.str.contains(r"[^\x00-\x0c\x0e-\x7f]").any():
         text = text.str.normalize("NFC").str.replace_all("\r\n?", "\n").str.replace_all("\u00a0", " ")
     return text

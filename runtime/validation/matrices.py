@@ -37,7 +37,7 @@ def _is_foreseeable(model: NamedModel) -> bool:
 def _least(context: Context, model: NamedModel, dataset: Dataset, development: Split) -> int:
     bound = learner(context, model, dataset)
     training = development.training(dataset, dataset.outcomes[model.node.outcome], bound.usable, final=True)
-    rows = np.sort(bound.size(training)[0])
+    rows = np.sort(bound.size(training)[0]).astype(np.int64)
     design = learn_design(Sample(Predictors(model, dataset), rows, np.ones(len(rows))), intercept=False)
     return sum(_block_bytes(design, block, rows, _CELL_BYTES[model.node.kind]) for block in design.blocks)
 

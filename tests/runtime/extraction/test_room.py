@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import pytest
 from prespec.compiler import StudyError, compile_text
-from prespec.runtime import check, run
+from prespec.runtime import check, execution, report, run
 from prespec.runtime.context import Context
 from prespec.runtime.extraction import extract, room
 from prespec.runtime.machine import memory_under
@@ -55,6 +55,24 @@ def test_rows_that_a_rule_leaves_out_do_not_count(limit, rule):
     rows = len(extracted(None, rule))
     limit(rows * (HELD + MATRIX))
     assert len(extracted(None, rule)) == rows < 2000
+
+
+def test_table_one_is_the_same_from_the_file_as_from_memory(tmp_path, monkeypatch):
+    study, held, write = write_weekly(tmp_path, "parquet", model=False), [], report.write_results
+    more = """place = last(contacts[time <= index])$ward
+      idle = since(contacts[code == "C1", time <= index])
+      score = last(scores[time <= index])$value
+      high = score > 0
+    }
+    report { table_one_by = high }
+    outcomes"""
+    study.write_text(STUDY.replace("}\noutcomes", more))
+    monkeypatch.setattr(
+        report, "write_results", lambda *given: held.append(len(given[1].extracted.dataset.values)) or write(*given)
+    )
+    found = run(study).private["table_one"]
+    monkeypatch.setattr(execution, "not_in_file", lambda _plan, values: list(values))
+    assert found.equals(run(study).private["table_one"]) and held == [0, 5]
 
 
 def test_a_check_and_a_rerun_refuse_too(limit, tmp_path):
