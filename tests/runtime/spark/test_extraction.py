@@ -1,17 +1,16 @@
 import os
-import signal
 import struct
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from importlib.metadata import version
-from pathlib import Path
 
-import pandas as pd
 import polars as pl
 import pytest
+from clusters import assert_same, kill_when_stalled
 from prespec.compiler import StudyError, compile_text
 from prespec.runtime import run
-from prespec.runtime.extraction import pipeline
+from prespec.runtime.extraction import pipeline, reuse
 from prespec.runtime.sources import table, watch
 from weekly import MARKED, STUDY, weekly_tables, write_weekly
 
@@ -58,13 +57,6 @@ def driver(monkeypatch):
         watch, "digest_of_file", lambda path: (os.getpid() == home and hashed.append(path)) or digest(path)
     )
     return seen
-
-
-def assert_same(found, expected):
-    assert found.private.keys() == expected.private.keys() and found.tables.keys() == expected.tables.keys()
-    for ours, theirs in ((found.private, expected.private), (found.tables, expected.tables)):
-        for name, frame in theirs.items():
-            pd.testing.assert_frame_equal(ours[name], frame, check_exact=True, obj=name)
 
 
 def assert_no_events(driver):
@@ -143,14 +135,9 @@ def test_executors_with_other_software_are_refused(cluster, monkeypatch):
         executors.require_same_software(cluster.session.sparkContext)
 
 
-def parent_of(pid):
-    return int(Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[1])
-
-
 def test_csv_gives_the_same_when_an_executor_is_killed_in_a_sweep(studies, expected, on_spark, tmp_path, monkeypatch):
-    from pyspark import SparkContext
 
-    monkeypatch.setattr(pipeline.extract, "__defaults__", (8000,))  # several shards to a task
+    monkeypatch.setattr(reuse, "extract", partial(pipeline.extract, shard_events=8000))  # several shards to a task
     begun, ended = tmp_path / "begun", tmp_path / "ended"
 
     def stalling(*arguments):
@@ -164,22 +151,9 @@ def test_csv_gives_the_same_when_an_executor_is_killed_in_a_sweep(studies, expec
             ended.write_text(str(os.getppid()))
         return done
 
-    def kill():
-        while not begun.is_symlink():
-            if running.done():
-                return None
-            time.sleep(0.05)
-        daemon = int(os.readlink(begun))
-        executor = parent_of(daemon)
-        assert b"CoarseGrainedExecutorBackend" in Path(f"/proc/{executor}/cmdline").read_bytes()
-        assert parent_of(executor) == SparkContext._gateway.proc.pid  # this test's own cluster started it
-        assert not ended.exists()
-        os.kill(executor, signal.SIGKILL)
-        return daemon
-
     monkeypatch.setattr(pipeline, "_extracted", stalling)
     with ThreadPoolExecutor(1) as aside:
         running = aside.submit(on_spark, studies["csv"])
-        killed = kill()
+        killed = kill_when_stalled(begun, running)
         assert_same(running.result(), expected)
     assert killed and int(ended.read_text()) != killed

@@ -1,14 +1,17 @@
 import os
 import re
 import shutil
+import time
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-import polars as pl
 import pytest
+from clusters import assert_same, kill_when_stalled
 from polars.testing import assert_frame_equal
 from prespec.compiler import StudyError, compile_text, refusal
-from prespec.runtime import models, validation
+from prespec.runtime import models, run, validation
 from prespec.runtime.analyses.kinds import analyse
 from prespec.runtime.analyses.study import Study
 from prespec.runtime.context import Context
@@ -53,7 +56,7 @@ def with_models(rest):
     return EVERY_KIND[: EVERY_KIND.index("models {")] + rest
 
 
-def assert_same(first, second):
+def assert_same_figures(first, second):
     for table in ("metrics", "curves", "predictions", "by_group"):
         assert_frame_equal(getattr(first, table), getattr(second, table), check_exact=True)
     assert first.notices == second.notices
@@ -71,7 +74,7 @@ def test_refits_run_on_the_executors_and_give_the_local_figures(cluster, monkeyp
     spread, analyses = worked(Context(plan, progress=lambda step, *count: told.update({step: count}), cluster=cluster))
     assert [training.final for training in here] == [True] * 3
     assert told["Resampling timed"] == (20, 20) and told["Varying varied"] == (4, 4)
-    assert_same(spread, local)
+    assert_same_figures(spread, local)
     tuning = [found.fits["tuned"].details(plan.models[2])["tuning"] for found in (spread, local)]
     assert_frame_equal(*tuning, check_exact=True)
     for name, found in local_analyses.items():
@@ -87,7 +90,7 @@ def test_each_kind_of_fit_comes_back(cluster, networks):
     text = EVERY_KIND if networks else re.sub(NETWORKS, "", EVERY_KIND)
     plan, dataset = prepared(text + "validation { folds = kfold(2) }")
     local, spread = (validation.validate(Context(plan, cluster=own), dataset) for own in (None, cluster))
-    assert_same(spread, local)
+    assert_same_figures(spread, local)
     for work in spread.work.values():
         for fold in work.folds:
             rows = work.rows_of(fold)
@@ -124,15 +127,22 @@ def test_the_first_refusal_arrives_as_it_was_raised(cluster):
     assert "in plain words" in str(raised.value.plain)
 
 
-def test_a_task_that_is_run_again_counts_once(cluster):
-    def work(number):
-        from pyspark import TaskContext
+def test_a_bootstrap_gives_the_same_when_an_executor_is_killed(cluster, tmp_path, monkeypatch):
+    def stalling(work, number):
+        if number == 7 and not begun.is_symlink():  # other resamples have ended, and wait on this executor
+            begun.symlink_to(str(os.getppid()))
+            time.sleep(120)
+        return work(number)
 
-        if number == 5 and not TaskContext.get().attemptNumber():
-            raise OSError("once")
-        return pl.Series([number])
+    def spreading(context, step, work, tasks):
+        return spread(context, step, partial(stalling, work) if "Resampling" in step else work, tasks)
 
-    told = []
-    context = Context(None, progress=lambda _, *count: told.append(count), cluster=cluster)
-    assert pl.concat(context.spread("Retrying", work, range(16))).to_list() == [*range(16)]
-    assert told[-1] == (16, 16)
+    plans = "validation { drawn = bootstrap(24)  folds = kfold(2) }"
+    plan = compile_text(with_models("models { timed = cox(death ~ years + smoker) }" + plans), folder=SAMPLES)
+    expected, begun, spread = run(plan), tmp_path / "begun", Context.spread
+    monkeypatch.setattr(Context, "spread", spreading)
+    with ThreadPoolExecutor(1) as aside:
+        running = aside.submit(run, plan, out=tmp_path / "run", engine="spark", master=cluster.session)
+        killed = kill_when_stalled(begun, running)
+        assert_same(running.result(), expected)
+    assert killed
