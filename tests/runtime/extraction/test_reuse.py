@@ -232,7 +232,9 @@ def test_a_database_is_read_again(is_reused, tmp_path):
 
 
 def test_a_file_that_changes_while_it_is_read_is_refused(is_reused, data, monkeypatch):
-    scan = pipeline.scan
-    monkeypatch.setattr(pipeline, "scan", lambda *given: edit_unseen(data / "patients.csv", "p5", "q5") or scan(*given))
+    scan = pipeline.Scanner
+    monkeypatch.setattr(
+        pipeline, "Scanner", lambda *given: edit_unseen(data / "patients.csv", "p5", "q5") or scan(*given)
+    )
     with pytest.raises(StudyError, match=r"patients\.csv changed while it was being read"):
         is_reused(study(data), data)
