@@ -25,7 +25,7 @@ def run(
     """Run a study, from its data to its report."""
     if docx and not out:
         raise typer.BadParameter("a Word document needs a folder: add --out FOLDER", param_hint="--docx")
-    if master and engine != "spark":
+    if master is not None and engine != "spark":
         raise typer.BadParameter("a master is for Spark: add --engine spark", param_hint="--master")
     plan = plan_of(study, params)
     from ..runtime.context import Context

@@ -28,6 +28,7 @@ class LocalStore:
         self._context, self._room, self._lock = context, BUDGET, Lock()
         self._held: dict[Events, list[Held]] = {}
         self._waiting: list[Batch] = []
+        self._waiting_bytes = 0
         self._file = _Spill(context.scratch)
 
     def fill(self, root: Root, scanner: Scanner) -> Scanned:
@@ -42,8 +43,7 @@ class LocalStore:
             spill(self._overflow(scanner.keep(arrays), held.append))
 
         deque(read_pieces(self._context, root, table.source, scanner.columns, table.id, hold), maxlen=0)
-        spill(self._waiting)
-        self._waiting = []
+        spill(self._run())
         return scanner.scanned(scanner.tally())
 
     def _overflow(self, batch: Batch, keep: Callable[[Batch], None]) -> list[Batch]:
@@ -54,10 +54,12 @@ class LocalStore:
                 keep(batch)
                 return []
             self._waiting.append(batch)
-            if sum(own.bytes for own in self._waiting) < BUDGET // _RUNS_IN_BUDGET:
-                return []
-            run, self._waiting = self._waiting, []
-            return run
+            self._waiting_bytes += batch.bytes
+            return self._run() if self._waiting_bytes >= BUDGET // _RUNS_IN_BUDGET else []
+
+    def _run(self) -> list[Batch]:
+        run, self._waiting, self._waiting_bytes = self._waiting, [], 0
+        return run
 
     def map(self, over: Pass, spans: Sequence[Span], work: Work[Done], folder: Path | None) -> Iterator[Done]:
         return self._context.map(over.step, lambda span: work(span, over.shard(span, self._held), folder), spans)

@@ -8,7 +8,7 @@ from typing import Protocol
 import numpy as np
 import polars as pl
 
-from ...compiler.plan import Events, PatientColumn
+from ...compiler.plan import Column, Events, PatientColumn
 from ..context import Done
 from ..sources.interface import Root
 from .codes import Descendants
@@ -46,7 +46,7 @@ class Pass:
         for table, scanned in self.events.items():
             parts = (part.between(span.first_block, span.stop_block) for part in held[table])
             patient, *stored = map(np.concatenate, zip(scanned.no_events, *parts, strict=True))
-            columns = {
+            columns: dict[Column, Vector] = {
                 column: take(scanned.texts[column], own) if column in scanned.texts else own
                 for column, own in zip(scanned.columns, stored, strict=True)
             }

@@ -33,6 +33,10 @@ class ExcelFile:
         self._file = file_holding(path)
         self._chosen: list[Sheet] = []  # once, so that every pass reads the same rows
 
+    def __reduce__(self) -> tuple[type, tuple[Path]]:
+        """Another process opens the workbook for itself."""
+        return ExcelFile, (self.path,)
+
     def names(self, wanted: Collection[str]) -> Sequence[str]:
         return [*self._sheets(wanted)[0].header(wanted)[1], *[SHEET] * (SHEET in wanted)]
 
@@ -76,14 +80,14 @@ def _batches(
     sheet: Sheet, headers: Sequence[str], stored: Sequence[str], repetitive: Collection[str]
 ) -> Iterator[Callable[[], Batch]]:
     top, names = sheet.header(stored)
-    rows = sheet.rows_below(top)
+    rows, place = sheet.rows_below(top), sheet.place
     blocks = _side_by_side(sheet, top, stored) if HEADING in headers else {"": names}
     for heading, own in blocks.items():
         arrays = {name: sheet.cells(position_of(name, own, sheet.place), rows, name in repetitive) for name in stored}
         labels = {SHEET: sheet.name, HEADING: heading}
         arrays |= {name: repeated(label, len(rows)) for name, label in labels.items() if name in headers}
         if len(rows):
-            yield partial(Batch, len(rows), arrays, lambda position: f"{sheet.place}, row {rows[position] + 1}")
+            yield partial(Batch, len(rows), arrays, lambda position: f"{place}, row {rows[position] + 1}")
 
 
 def _side_by_side(sheet: Sheet, top: int, wanted: Collection[str]) -> dict[str, list[str]]:

@@ -40,7 +40,7 @@ def require_same_software(spark: SparkContext) -> None:
 
 
 def shares_software(spark: SparkContext) -> bool:
-    return spark.master.startswith("local") and spark.pythonExec == sys.executable
+    return str(spark.master).startswith("local") and spark.pythonExec == sys.executable
 
 
 @contextmanager

@@ -144,7 +144,7 @@ def _records(context: Context, root: Root, sifting: Sifting, verdicts: Verdicts)
     assert context.cluster
     pieces = root.pieces(source, sifting.columns, sifting.id_column)  # of frames, which the driver holds already
     records = list(_sift(sifting, (((0, number), piece) for number, piece in enumerate(pieces))))
-    return Sifted(context.cluster.session.sparkContext.parallelize(records, len(records)).map(tuple))
+    return Sifted(context.cluster.session.sparkContext.parallelize(records, len(records)))
 
 
 @dataclass

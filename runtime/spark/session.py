@@ -84,6 +84,10 @@ def _started(master: str | None, scratch: Path, jobs: int) -> Iterator["SparkSes
     from pyspark.sql import SparkSession
 
     is_ours = SparkContext._gateway is None and "PYSPARK_GATEWAY_PORT" not in os.environ  # which spark-submit sets
+    if master is not None and not master.startswith(("local", "spark://", "k8s://", "yarn")):
+        raise refusal(f"`{master}` is no Spark master", "write spark://HOST:7077, k8s://URL, yarn or local[4]")
+    if "," in str(scratch):  # Spark would take it for two folders, and write patient data in both
+        raise refusal(f"Spark cannot work in {scratch}, whose path has a comma", "choose another --out")
     if is_ours:
         _require_java()
     if master is None and "PYSPARK_GATEWAY_PORT" not in os.environ:
@@ -158,4 +162,5 @@ def _end_java() -> None:
     if gateway := SparkContext._gateway:
         SparkContext._gateway = SparkContext._jvm = None
         gateway.shutdown()
-        gateway.proc.communicate()  # it ends when its input does
+        if gateway.proc:
+            gateway.proc.communicate()  # it ends when its input does
