@@ -1,5 +1,6 @@
 """Numbers, with a decimal point or comma."""
 
+import numpy as np
 import polars as pl
 import pyarrow as pa
 
@@ -13,6 +14,8 @@ _SPACE = "[ \u00a0\u202f\u2009'’]"
 _SIGN = "^[-+\u2212]?"
 _LEAD = "[1-9][0-9]{0,2}"
 _EXPONENT = "(?:[eE][-+]?[0-9]+)"
+# By a Float32's exponent: the most decimal places that are coarser than its steps. Up to 11, doubles work exactly.
+_SCALES = np.array([float(10 ** min(len(str(1 << max(150 - exponent, 0))) - 1, 11)) for exponent in range(256)])
 
 
 def _valid(mark: str) -> str:
@@ -58,9 +61,24 @@ def _from_typed(values: pl.Series) -> pl.Series:
         if max(-int(values.min() or 0), int(values.max() or 0)) > 2**53:  # pyright: ignore[reportArgumentType]
             changed = values.cast(pl.Float64).cast(pl.Int128) != values.cast(pl.Int128)
             refuse_any(changed, "has too many digits for a number", "if it is an id or a code, declare it as `text`")
-    elif values.dtype == pl.Float32 or values.dtype.is_decimal():
-        values = values.cast(pl.String)  # the decimal that it prints as
+    elif values.dtype == pl.Float32:
+        values = _as_printed(values)
+    elif values.dtype.is_decimal():
+        values = values.cast(pl.String)
     return values.cast(pl.Float64).fill_nan(None)
+
+
+def _as_printed(singles: pl.Series) -> pl.Series:
+    """The decimal that each prints as. Printing is slow, and needless where a short decimal gives the number back."""
+    stored = singles.drop_nulls().to_numpy()
+    scales = _SCALES.take((stored.view(np.uint32) >> 23).astype(np.uint8))
+    with np.errstate(invalid="ignore"):
+        decimals = np.rint(stored * scales) / scales
+    long = np.flatnonzero((decimals.astype(np.float32) != stored) | (scales == 1))
+    decimals[long] = pl.Series(stored[long]).cast(pl.String).cast(pl.Float64).to_numpy()
+    if not singles.has_nulls():
+        return pl.Series(decimals)
+    return singles.cast(pl.Float64).scatter(singles.is_not_null().arg_true(), pl.Series(decimals))
 
 
 def _from_text(cells: pa.Array, column: Column, witness: Witness, semicolons: bool) -> pl.Series:

@@ -1,6 +1,7 @@
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 
+import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
@@ -137,6 +138,13 @@ def test_cells_are_read_as_declared(cells, values, type, options, expected):
 def test_cells_that_cannot_be_trusted_are_refused(cells, values, type, options, message):
     with pytest.raises(StudyError, match=message):
         cells(values, type, **options)
+
+
+def test_a_single_precision_number_is_the_decimal_that_it_prints_as(cells):
+    random = np.random.default_rng(1)
+    short = random.integers(-(10**7), 10**7, 5000) / 10.0 ** random.integers(0, 16, 5000)
+    singles = np.concatenate([short, 10 ** random.uniform(-14, 6, 5000), [1e-45, 1e10, 3e38]]).astype(np.float32)
+    assert cells(pa.array([None, *singles], pa.float32()), "number") == [None, *(float(str(one)) for one in singles)]
 
 
 def test_another_column_can_settle_the_spelling(tmp_path):
