@@ -95,7 +95,10 @@ class _Tables:
 
     def survey(self, step: str, needs: Needs, shards: list[Span], work: Callable[[Rows], Done]) -> Iterator[Done]:
         """A pass over the patients of each shard, with only the events that it needs."""
-        tables = replace(self, events={table: self.events[table] for table in needs.events})
+        events = {
+            table: self.events[table].narrowed(table, own, self.descendants) for table, own in needs.events.items()
+        }
+        tables = replace(self, events=events)
         return tables.map(step, shards, lambda _span, shard, _folder: work(patients_of(shard)))
 
 

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from ...compiler.plan import DAY, Column, Source, Type
 from ..context import Context
-from ..dataset import Floats, Integers
+from ..dataset import Floats, Integers, Mask
 from ..sources.interface import Root
 
 Done = TypeVar("Done")
@@ -32,13 +32,16 @@ def read_pieces(
 
 def floats_of(array: pa.Array, kind: Type, rows: Integers | None = None) -> Floats:
     stored = pl.Series(array).to_physical()
-    numbers = (stored.cast(pl.Float64) if stored.has_nulls() else stored).to_numpy()
-    numbers = (numbers if rows is None else numbers.take(rows)).astype(np.float64)
+    numbers = (stored if rows is None else stored.gather(rows)).cast(pl.Float64).to_numpy().copy()
     if kind is Type.DATE:
         numbers *= DAY
     elif kind is Type.DATETIME:
         numbers /= 1e6
     return numbers
+
+
+def is_missing(array: pa.Array) -> Mask:
+    return pl.Series(array).is_null().to_numpy()
 
 
 def entries_of(array: pa.DictionaryArray) -> Integers:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from threading import Lock
 from typing import Protocol
 
@@ -15,7 +15,7 @@ from .findings import Finding
 from .kernels import UNDATED, UNKNOWN, route
 from .needs import Conditions, EventNeeds
 from .patients import Patients
-from .reading import Arrays, Vocabulary, entries_of, floats_of
+from .reading import Arrays, Vocabulary, entries_of, floats_of, is_missing
 from .scope import DistinctCodes
 from .vectors import Levels, texts_of
 
@@ -44,6 +44,8 @@ class Blocks:
         return offsets, route(patient, codes, needed, self.shift, offsets)
 
     def merged(self, batches: Sequence["Batch"]) -> "Batch":
+        if len(batches) == 1:
+            return batches[0]
         columns = list(zip(*(batch.arrays for batch in batches), strict=True))
         offsets, rows = self.grouped(np.concatenate(columns[0]))
         return Batch(offsets, [np.concatenate(parts).take(rows) for parts in columns])
@@ -100,6 +102,25 @@ class Scanned:
     texts: dict[Column, Texts]  # what each vocabulary's numbers mean
     kept_codes: set[str | None]
     selections: Selections
+    sieve: tuple[Column, Mask] | None = None  # the codes' column, and which of its vocabulary's numbers a pass needs
+
+    def narrowed(self, table: Events, needs: EventNeeds, descendants: Descendants) -> "Scanned":
+        """For a pass that needs only some of what was kept."""
+        if () in needs.selections or table.code not in self.texts:
+            return self
+        codes = self.texts[table.code]
+        selections = _selections(needs, codes.levels, descendants)
+        return replace(
+            self, selections=selections, sieve=(table.code, np.diff(selections.offsets)[codes.codes + 1] > 0)
+        )
+
+    def sifted(self, arrays: list[np.ndarray]) -> list[np.ndarray]:
+        """Some of a `Batch`'s rows, less those that the pass does not need."""
+        if not self.sieve:
+            return arrays
+        code, needed = self.sieve
+        rows = np.flatnonzero(needed.take(arrays[1 + self.columns.index(code)]))
+        return [array.take(rows) for array in arrays]
 
     @property
     def no_events(self) -> list[np.ndarray]:
@@ -164,12 +185,12 @@ class Scanner:
         patient = self.patients.find_stored(arrays[self.table.id])
         findings = {Finding.READ: len(patient), Finding.UNKNOWN_PATIENT: int(np.count_nonzero(patient == UNKNOWN))}
         if (time := arrays[self.table.time]).null_count:
-            undated = np.isnan(floats_of(time, self.table.time.type)) & (patient >= 0)
+            undated = is_missing(time) & (patient >= 0)
             findings[Finding.STATIC if self.table.undated_are_static else Finding.NO_TIME] = int(undated.sum())
             if not self.table.undated_are_static:
                 patient[undated] = UNDATED
         if (known := self.table.known) and arrays[known].null_count:
-            unentered = np.isnan(floats_of(arrays[known], known.type)) & (patient >= 0)
+            unentered = is_missing(arrays[known]) & (patient >= 0)
             findings[Finding.NEVER_ENTERED] = int(unentered.sum())
         return patient, findings
 

@@ -44,7 +44,7 @@ class Pass:
     def shard(self, span: Span, held: Mapping[Events, Sequence[Held]]) -> Shard:
         events = {}
         for table, scanned in self.events.items():
-            parts = (part.between(span.first_block, span.stop_block) for part in held[table])
+            parts = (scanned.sifted(part.between(span.first_block, span.stop_block)) for part in held[table])
             patient, *stored = map(np.concatenate, zip(scanned.no_events, *parts, strict=True))
             columns: dict[Column, Vector] = {
                 column: take(scanned.texts[column], own) if column in scanned.texts else own
