@@ -19,8 +19,9 @@ from .reading import Arrays, read_pieces
 from .scan import Batch, Held, Scanned, Scanner
 from .store import Pass, Span, Work
 
-BUDGET = 640 << 20  # bytes, for all tables together
-_RUNS_IN_BUDGET = 10  # what is over the budget is written in runs, so that a shard needs few reads
+BUDGET = 128 << 20  # bytes, for all tables together
+# What is over the budget is written in runs. Long ones save a shard reads, but take memory, so they grow with the file.
+_LONGEST_RUN, _RUNS_IN_FILE = 64 << 20, 32
 
 
 class LocalStore:
@@ -28,7 +29,7 @@ class LocalStore:
         self._context, self._room, self._lock = context, BUDGET, Lock()
         self._held: dict[Events, list[Held]] = {}
         self._waiting: list[Batch] = []
-        self._waiting_bytes = 0
+        self._waiting_bytes = self._spilt_bytes = 0
         self._file = _Spill(context.scratch)
 
     def fill(self, root: Root, scanner: Scanner) -> Scanned:
@@ -55,7 +56,8 @@ class LocalStore:
                 return []
             self._waiting.append(batch)
             self._waiting_bytes += batch.bytes
-            return self._run() if self._waiting_bytes >= BUDGET // _RUNS_IN_BUDGET else []
+            self._spilt_bytes += batch.bytes
+            return self._run() if self._waiting_bytes >= min(self._spilt_bytes // _RUNS_IN_FILE, _LONGEST_RUN) else []
 
     def _run(self) -> list[Batch]:
         run, self._waiting, self._waiting_bytes = self._waiting, [], 0

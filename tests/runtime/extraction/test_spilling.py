@@ -9,7 +9,7 @@ from prespec.compiler import StudyError
 from prespec.runtime import run
 from prespec.runtime.context import Context
 from prespec.runtime.extraction import spilling
-from prespec.runtime.extraction.scan import Blocks
+from prespec.runtime.extraction.scan import Batch, Blocks
 from weekly import write_weekly
 
 
@@ -49,6 +49,13 @@ def test_the_next_run_clears_a_killed_runs_scratch(study, tmp_path):
     pl.DataFrame({"id": [1]}).write_parquet(left / "shuffle")
     run(study, out=tmp_path / "out")
     assert list(tmp_path.rglob("shuffle")) == []
+
+
+def test_merged_batches_are_grouped_by_block():
+    blocks = Blocks(4)
+    patients = [np.array(own, np.int32) for own in ([0, 3], [1, 2, 3])]
+    merged = blocks.merged([Batch(blocks.grouped(own)[0], [own, own * 10.0]) for own in patients])
+    assert [own.tolist() for own in merged.between(2, 4)] == [[2, 3, 3], [20, 30, 30]]
 
 
 def test_blocks_stay_small_in_a_large_population():
