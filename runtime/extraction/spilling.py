@@ -9,6 +9,7 @@ from threading import Lock
 from typing import IO
 
 import numpy as np
+import pyarrow as pa
 
 from ...compiler import refusal
 from ...compiler.plan import Events
@@ -45,6 +46,7 @@ class LocalStore:
 
         deque(read_pieces(self._context, root, table.source, scanner.columns, table.id, hold), maxlen=0)
         spill(self._run())
+        pa.default_memory_pool().release_unused()  # the pieces' memory, which sweeping a shard cannot reuse
         return scanner.scanned(scanner.tally())
 
     def _overflow(self, batch: Batch, keep: Callable[[Batch], None]) -> list[Batch]:
