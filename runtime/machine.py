@@ -63,7 +63,7 @@ def return_memory() -> None:
 
     if getrusage(RUSAGE_SELF).ru_maxrss > _WORTH_COLLECTING:
         gc.collect()
-        ctypes.CDLL(None).malloc_trim(0)
+    ctypes.CDLL(None).malloc_trim(0)
 
 
 @contextmanager

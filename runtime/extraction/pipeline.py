@@ -32,6 +32,7 @@ from ...compiler.plan import (
 )
 from ..context import Context, Done
 from ..dataset import Dataset, Floats, Integers, Mask, Texts, Times
+from ..machine import return_memory
 from ..results import Extracted, Ledger, Shape
 from ..sources.interface import Root
 from .census import depends_on_rows, is_of_codes, keys_of_codes, keys_seen, members_of, without_rows
@@ -134,6 +135,7 @@ def extract(
         for part, own in tables.map("Extracting", shards, work, folder):
             gathering.add(part)
             shapes = shapes or own
+    return_memory()
     attrition = _attrition(request, np.sum(gathering.attrition, axis=0))
     dataset = gathering.dataset(tables.patients.ids)
     _require_sound_times(plan, dataset)
