@@ -12,6 +12,7 @@ from filelock import FileLock, Timeout
 from polars.exceptions import ComputeError
 
 from ..compiler import StudyError, refusal
+from .notices import PassingError
 from .steps import UNFINISHED, Steps
 
 MANIFEST = "manifest.json"
@@ -99,7 +100,7 @@ def _locked_sibling(out: Path) -> Iterator[Path]:
             try:
                 yield partial
             except BaseException as error:
-                resumable = not isinstance(error, StudyError) or _is_for_room(error)
+                resumable = not isinstance(error, StudyError) or _may_pass(error)
                 raise
             finally:
                 _recover(partial, out)
@@ -112,8 +113,9 @@ def _locked_sibling(out: Path) -> Iterator[Path]:
             partial.rmdir()
 
 
-def _is_for_room(error: StudyError) -> bool:
-    return isinstance(cause := error.__context__, OSError) and cause.errno in _NO_ROOM
+def _may_pass(error: StudyError) -> bool:
+    is_for_room = isinstance(cause := error.__context__, OSError) and cause.errno in _NO_ROOM
+    return is_for_room or isinstance(error, PassingError)
 
 
 def _recover(partial: Path, out: Path) -> None:

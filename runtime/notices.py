@@ -37,6 +37,10 @@ def shape_of(value: str) -> str:
     return f"a value of the form `{shape}`"
 
 
+class PassingError(StudyError):
+    """A refusal that neither the study nor its data caused, so the run's finished steps are worth keeping."""
+
+
 class GuardedError(StudyError):
     """A refusal that keeps a value of the data to itself. `plain` is the same one for public data."""
 

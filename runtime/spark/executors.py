@@ -12,6 +12,7 @@ from pyspark.errors import PythonException
 from pyspark.errors.exceptions.captured import CapturedException
 
 from ...compiler import refusal
+from ..notices import PassingError
 from ..steps import digest_of_sources
 
 _LIBRARIES = ("numba", "numpy", "polars", "pyarrow", "scikit-learn", "scipy")
@@ -51,11 +52,12 @@ def refusing_failures() -> Iterator[None]:
     except (Py4JJavaError, CapturedException) as error:
         if isinstance(error, PythonException) or "Traceback (most recent call last)" in str(error):
             raise
-        raise refusal(
+        told = refusal(
             f"Spark gave up: {_reason(error)}",
             "its own logs say more: look for executors that ran out of memory or disk, or a table that cannot be read",
             "then run again with the same --out",
-        ) from None
+        )
+        raise PassingError(*told.diagnostics) from None
 
 
 def _reason(error: Exception) -> str:

@@ -11,6 +11,7 @@ from clusters import assert_same, kill_when_stalled
 from prespec.compiler import StudyError, compile_text
 from prespec.runtime import run
 from prespec.runtime.extraction import pipeline, reuse
+from prespec.runtime.folder import building
 from prespec.runtime.sources import table, watch
 from weekly import MARKED, STUDY, weekly_tables, write_weekly
 
@@ -133,6 +134,16 @@ def test_executors_with_other_software_are_refused(cluster, monkeypatch):
     monkeypatch.setattr(executors, "version", lambda library: "0" if library == "numba" else version(library))
     with pytest.raises(StudyError, match=r"another version of (prespec, )?numba than"):
         executors.require_same_software(cluster.session.sparkContext)
+
+
+def test_a_failure_of_spark_is_a_refusal_that_keeps_finished_steps(cluster, tmp_path):
+    from prespec.runtime.spark.executors import refusing_failures
+
+    with pytest.raises(StudyError, match=r"Spark gave up: .*no disk"), building(tmp_path / "out") as folder:
+        (folder / "private/steps/finished").mkdir(parents=True)
+        with refusing_failures():
+            cluster.session.range(1, numPartitions=1).selectExpr("raise_error('no disk')").collect()
+    assert (tmp_path / "out.partial/saved/finished").is_dir()
 
 
 def test_csv_gives_the_same_when_an_executor_is_killed_in_a_sweep(studies, expected, on_spark, tmp_path, monkeypatch):
