@@ -10,6 +10,7 @@ from ..dataset import Floats, Integers
 
 ROUNDING = 1e-11  # of a score's size, or of the typical score's if that is larger
 HUGE = 1e300  # stands for infinity, so that differences stay defined
+_TINY = float(np.finfo(float).tiny)
 
 
 @dataclass(frozen=True)
@@ -29,9 +30,7 @@ class Scores:
     def against_events(self) -> Ranks:
         """Enough to order any row against any event: an odd rank is an event's score, an even one lies between."""
         ordered = np.sort(self.values[self.events]).clip(-HUGE, HUGE)
-        slack, first = _ties(ordered)
-        last = np.roll(first, -1)
-        edges = np.column_stack([(ordered - slack)[first], (ordered + slack)[last]]).ravel()
+        edges = _ties(ordered)[0]
         return Ranks(_edges_below(edges, self.values), len(edges) + 1)
 
     @lazy
@@ -48,13 +47,23 @@ class Scores:
 
 
 def _ties(ordered: Floats) -> tuple[Floats, np.ndarray]:
-    """How far each score may be off, and whether it differs by more than that from the one before."""
-    size = np.abs(ordered)
-    finite = size[size < HUGE]
-    slack = ROUNDING * np.maximum(size, np.median(finite) if len(finite) else 0)
-    first = np.ones(len(ordered), bool)
-    first[1:] = ordered[1:] - slack[1:] > ordered[:-1] + slack[:-1]
-    return np.maximum(slack, np.finfo(float).tiny), first
+    """Where each run of tied scores starts and ends, give or take rounding, and whether each score starts a run."""
+    sizes = np.sort(np.abs(ordered))
+    finite = int(sizes.searchsorted(HUGE))
+    median = (sizes[(finite - 1) // 2] + sizes[finite // 2]) / 2 if finite else 0.0
+    return _tied_runs(ordered, median)
+
+
+@njit(cache=True, nogil=True)
+def _tied_runs(ordered: Floats, typical: float) -> tuple[Floats, np.ndarray]:
+    edges, first, count, reach = np.zeros(2 * len(ordered)), np.zeros(len(ordered), np.bool_), 0, 0.0
+    for n in range(len(ordered)):
+        score, slack = ordered[n], ROUNDING * max(abs(ordered[n]), typical)
+        if n == 0 or score - slack > reach:
+            first[n], edges[count] = True, score - max(slack, _TINY)
+            count += 2
+        edges[count - 1], reach = score + max(slack, _TINY), score + slack
+    return edges[:count], first
 
 
 @njit(cache=True, nogil=True)

@@ -39,17 +39,21 @@ class _Resampler:
         return sample_of(self.subject.outcome, self.subject.dataset.patient, self.scored, errors=False)
 
     @lazy
+    def rows(self) -> Mask:
+        return self.subject.split.train
+
+    @lazy
     def units(self) -> Integers:
         """Per training row, its patient or cluster, from 0 with no gaps."""
         groups = self.subject.dataset.patient if self.clusters is None else self.clusters
-        return np.unique(groups[self.subject.split.train], return_inverse=True)[1]
+        return np.unique(groups[self.rows], return_inverse=True)[1]
 
     def __reduce__(self) -> tuple[object, ...]:
         """Without what it has worked out."""
         return _Resampler, (self.subject, self.clusters, self.scored)
 
     def resample(self, number: int) -> _Resample:
-        subject, rows, count = self.subject, self.subject.split.train, int(self.units.max()) + 1
+        subject, rows, count = self.subject, self.rows, int(self.units.max()) + 1
         drawn = subject.context.random("bootstrap", number).integers(count, size=count)
         copies = np.zeros(len(rows))
         copies[rows] = np.bincount(drawn, minlength=count)[self.units]

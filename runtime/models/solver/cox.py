@@ -54,8 +54,9 @@ class _RiskSets:
     value: float  # the log likelihood
     shift: float  # taken from the predictor, so that nothing overflows
     risks: Floats  # per row, weighted
-    sizes: Floats  # per turn
-    hazards: Floats  # per turn
+    # Per event time, sums over its turns: of the hazard, weighted by the powers 0 and 1 of the share gone, and then of
+    # the hazard over the size of the risk set, weighted by the powers 0, 1 and 2.
+    powers: Floats
 
 
 class Cox:
@@ -75,27 +76,15 @@ class Cox:
         self.ties: Ties = ties
         self.offset, self.strata = offset, strata
         self._observed = weights * events
-        rows = np.flatnonzero(events)
-        new_time = np.diff(time[rows], prepend=np.inf) != 0
-        self._exposed, self._opens = weights, np.zeros(np.count_nonzero(new_time), bool)
+        rows, self._exposed = np.flatnonzero(events), weights
+        of_events = np.zeros(len(rows), np.int64) if strata is None else strata[rows].astype(np.int64)
         if strata is not None:
-            new_stratum = np.diff(strata[rows], prepend=-1) != 0
-            new_time |= new_stratum
-            self._opens = new_stratum[new_time]  # per event time, whether the sums start again
             # Those who left before any event of their stratum share a run with the next stratum, and must add nothing.
-            next_event = np.cumsum(events) - events
-            self._exposed = weights * (np.append(strata[rows], -1)[next_event] == strata)
-        firsts = np.flatnonzero(new_time)
-        lasts = np.append(firsts[1:], len(rows)) - 1
-        # The last run left before any event.
-        self._edges = np.concatenate([[0], np.column_stack([rows[firsts], rows[lasts] + 1]).ravel(), [len(time)]])
-        self._tied = np.add.reduceat(weights[rows], firsts)
-        turns = np.rint(np.add.reduceat(copies[rows], firsts)) if ties == "efron" else np.ones(len(firsts))
-        turns = np.maximum(turns, 1).astype(np.int64)
-        self._first_turns = np.append(0, np.cumsum(turns))
-        self._at = at = np.repeat(np.arange(len(turns)), turns)
-        self._gone = (np.arange(len(at)) - self._first_turns[at]) / turns[at]
-        self._turn_weights = (self._tied / turns)[at]
+            self._exposed = weights * (np.append(of_events, -1)[np.cumsum(events) - events] == strata)
+        counts = copies[rows] if ties == "efron" else np.zeros(len(rows))
+        figures = (np.asarray(own, float) for own in (time[rows], weights[rows], counts))
+        self._edges, self._opens, self._tied, self._first_turns = _runs(rows, of_events, *figures, len(time))
+        self._gone, self._turn_weights = _turns(self._first_turns, self._tied)
 
     def on(self, rows: Positions, weights: Floats) -> "Cox":
         offset = None if self.offset is None else self.offset[rows]
@@ -113,8 +102,7 @@ class Cox:
 
     def residuals(self, predictor: Floats) -> tuple[float, Floats]:
         sets = self._risk_sets(predictor)
-        hazard, spared, _ = self._per_time(sets.hazards)
-        _expect(sets.risks, hazard, spared, self._opens, self._edges, self._observed)
+        _expect(sets.risks, sets.powers[0], sets.powers[1], self._opens, self._edges, self._observed)
         return sets.value, sets.risks
 
     def expand(self, matrix: Matrix, predictor: Floats) -> Quadratic:
@@ -123,21 +111,20 @@ class Cox:
     def expand_scaled(self, matrix: Matrix, predictor: Floats, scale: Floats) -> Quadratic:
         """The derivatives when each event time counts as often as `scale` says, per row, of that row's time."""
         sets = self._risk_sets(predictor)
-        hazards = sets.hazards * scale[self._edges[1:-1:2]][self._at]
-        return self._expand(matrix, replace(sets, hazards=hazards), self._observed * scale)
+        own = scale[self._edges[1:-1:2]]
+        return self._expand(matrix, replace(sets, powers=sets.powers * own), self._observed * scale)
 
     def _expand(self, matrix: Matrix, sets: _RiskSets, observed: Floats) -> Quadratic:
         expected = self._expected(sets)
         gram = matrix.gram(expected)
         runs = self._summed(matrix, sets)
-        roots = _complete_squares(runs, self._per_time(sets.hazards / sets.sizes))
+        roots = _complete_squares(runs, sets.powers[2:])
         information = gram - np.dot(roots.T, roots)
         return Quadratic(sets.value, matrix.total(observed - expected), information, gram.diagonal())
 
     def scores(self, matrix: Matrix, predictor: Floats) -> Iterator[Floats]:
         sets = self._risk_sets(predictor)
-        hazard, spared, _ = self._per_time(sets.hazards)
-        plain, once, twice = self._per_time(sets.hazards / sets.sizes)
+        hazard, spared, plain, once, twice = sets.powers
         residuals, lengths = self._observed - self._expected(sets), np.diff(self._edges)
         means, runs = np.zeros(len(lengths)), self._summed(matrix, sets)
         for place, (at_risk, tied) in enumerate(zip(runs[:-1:2].T, runs[1::2].T, strict=True)):
@@ -148,8 +135,7 @@ class Cox:
     def steps(self, predictor: Floats) -> tuple[Positions, Floats]:
         """Per event time of each stratum, in the rows' order: its first event, and the log of the baseline's step."""
         sets = self._risk_sets(predictor)
-        hazard = self._per_time(sets.hazards)[0]
-        return self._edges[1:-1:2], np.log(hazard) - sets.shift
+        return self._edges[1:-1:2], np.log(sets.powers[0]) - sets.shift
 
     def baseline(self, predictor: Floats) -> Baseline:
         assert self.strata is None
@@ -161,18 +147,12 @@ class Cox:
             predictor = predictor + self.offset
         shift = highest if abs(highest := float(predictor.max())) > _SAFE_EXPONENT else 0.0
         risks = np.exp(predictor - shift if shift else predictor)
-        sizes, edges = np.empty(len(self._gone)), self._edges
-        _weigh(risks, self._exposed, edges, self._opens, self._first_turns, self._gone, sizes)
-        value = _of_events(predictor, shift, self.weights, edges) - np.dot(self._turn_weights, np.log(sizes))
-        return _RiskSets(float(value), shift, risks, sizes, self._turn_weights / sizes)
-
-    def _per_time(self, per_turn: Floats) -> Floats:
-        """Sums over each time's turns, weighted by the powers 0, 1 and 2 of the share gone."""
-        return _powers(per_turn, self._gone, self._first_turns, np.zeros((3, len(self._opens))))
+        turns = self._first_turns, self._gone, self._turn_weights
+        log_sizes, powers = _weigh(risks, self._exposed, self._edges, self._opens, *turns)
+        return _RiskSets(_of_events(predictor, shift, self.weights, self._edges) - log_sizes, shift, risks, powers)
 
     def _expected(self, sets: _RiskSets) -> Floats:
-        hazard, spared, _ = self._per_time(sets.hazards)
-        return self._accumulate(sets, hazard, spared)
+        return self._accumulate(sets, sets.powers[0], sets.powers[1])
 
     def _accumulate(self, sets: _RiskSets, per_time: Floats, spared: Floats) -> Floats:
         return _expect(sets.risks.copy(), per_time, spared, self._opens, self._edges, _NOTHING)
@@ -185,11 +165,42 @@ class Cox:
 # The work for each event time is in kernels too: NumPy would hold the GIL for it.
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc"})
+@njit(cache=True, nogil=True)
+def _runs(
+    rows: Positions, strata: Integers, times: Floats, weights: Floats, copies: Floats, length: int
+) -> tuple[Positions, Mask, Floats, Positions]:
+    """Of the events: the runs' edges, and per time whether the sums start again, its weight and its first turn."""
+    edges, first_turns = np.zeros(2 * len(rows) + 2, np.int64), np.zeros(len(rows) + 1, np.int64)
+    opens, tied, count, turns = np.zeros(len(rows), np.bool_), np.zeros(len(rows)), 0, 0.0
+    for event in range(len(rows)):
+        new_stratum = event == 0 or strata[event] != strata[event - 1]
+        if new_stratum or times[event] != times[event - 1]:
+            opens[count], edges[2 * count + 1] = new_stratum, rows[event]
+            count, turns = count + 1, 0.0
+        tied[count - 1] += weights[event]
+        turns += copies[event]
+        edges[2 * count], first_turns[count] = rows[event] + 1, first_turns[count - 1] + max(round(turns), 1)
+    edges[2 * count + 1] = length  # the last run left before any event
+    return edges[: 2 * count + 2], opens[:count], tied[:count], first_turns[: count + 1]
+
+
+@njit(cache=True, nogil=True)
+def _turns(first_turns: Positions, tied: Floats) -> tuple[Floats, Floats]:
+    """Per turn, the share of its time's events that are gone, and its weight."""
+    gone, weights = np.zeros(first_turns[-1]), np.zeros(first_turns[-1])
+    for time in range(len(tied)):
+        first, count = first_turns[time], first_turns[time + 1] - first_turns[time]
+        for turn in range(count):
+            gone[first + turn], weights[first + turn] = turn / count, tied[time] / count
+    return gone, weights
+
+
+@njit(cache=True, nogil=True, fastmath={"reassoc"}, error_model="numpy")
 def _weigh(
-    risks: Floats, weights: Floats, edges: Positions, opens: Mask, first_turns: Positions, gone: Floats, sizes: Floats
-) -> None:
-    """Weighs `risks`, and finds the size of the risk set at each turn."""
+    risks: Floats, weights: Floats, edges: Positions, opens: Mask, first_turns: Positions, gone: Floats, shares: Floats
+) -> tuple[float, Floats]:
+    """Weighs `risks`. Gives the weighted sum of the log sizes of the risk sets, and their `powers`."""
+    log_sizes, powers = 0.0, np.zeros((5, len(opens)))
     at_risk = 0.0
     for time in range(len(opens)):
         joined, tied = 0.0, 0.0
@@ -201,9 +212,12 @@ def _weigh(
             tied += risks[row]
         at_risk = joined + tied if opens[time] else at_risk + (joined + tied)
         for turn in range(first_turns[time], first_turns[time + 1]):
-            sizes[turn] = at_risk - gone[turn] * tied
+            size = at_risk - gone[turn] * tied
+            log_sizes += shares[turn] * np.log(size)
+            _add_powers(powers, time, shares[turn], size, gone[turn])
     for row in range(np.uint64(edges[-2]), np.uint64(edges[-1])):
         risks[row] *= weights[row]
+    return log_sizes, powers
 
 
 @njit(cache=True, nogil=True)
@@ -215,14 +229,16 @@ def _of_events(predictor: Floats, shift: float, weights: Floats, edges: Position
     return total
 
 
-@njit(cache=True, nogil=True)
-def _powers(per_turn: Floats, gone: Floats, first_turns: Positions, sums: Floats) -> Floats:
-    for time in range(len(first_turns) - 1):
-        for turn in range(first_turns[time], first_turns[time + 1]):
-            sums[0, time] += per_turn[turn]
-            sums[1, time] += per_turn[turn] * gone[turn]
-            sums[2, time] += per_turn[turn] * gone[turn] * gone[turn]
-    return sums
+@njit(cache=True, nogil=True, fastmath=False, error_model="numpy")
+def _add_powers(powers: Floats, time: int, weight: float, size: float, gone: float) -> None:
+    """In the order written: the square of a size may underflow."""
+    hazard = weight / size
+    per_size = hazard / size
+    powers[0, time] += hazard
+    powers[1, time] += hazard * gone
+    powers[2, time] += per_size
+    powers[3, time] += per_size * gone
+    powers[4, time] += per_size * gone * gone
 
 
 @njit(cache=True, nogil=True)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numba import njit
 
 from ...dataset import Floats, Mask
 from ...design.matrix import Matrix
@@ -121,22 +122,33 @@ class _Search:
 
 def independent(quadratic: Quadratic) -> Mask:
     """Cholesky's method, passing over each column that the earlier ones explain."""
-    information = quadratic.information
-    factor = np.zeros_like(information)
-    for column in range(len(information)):
-        left = information[column:, column] - factor[column:, :column] @ factor[column, :column]
-        if left[0] > _ALIASED * quadratic.magnitudes[column]:
-            factor[column:, column] = left / np.sqrt(left[0])
-    return factor.diagonal() > 0
+    return _pivots(np.ascontiguousarray(quadratic.information), _ALIASED * quadratic.magnitudes) > 0
+
+
+@njit(cache=True, nogil=True, fastmath={"reassoc"}, error_model="numpy")
+def _pivots(information: Floats, least: Floats) -> Floats:
+    factor, pivots = np.zeros(information.shape), np.zeros(len(least))
+    for column in range(len(least)):
+        for row in range(column, len(least)):
+            explained = 0.0
+            for earlier in range(column):
+                explained += factor[row, earlier] * factor[column, earlier]
+            left = information[row, column] - explained
+            if row == column:
+                if not left > least[column]:
+                    break
+                pivots[column] = np.sqrt(left)
+            factor[row, column] = left / pivots[column]
+    return pivots
 
 
 def _inverse(information: Floats, free: Mask) -> Floats:
     """Scaled to a unit diagonal, so that units do not matter, and kept invertible as a coefficient runs to infinity."""
-    block = np.ix_(free, free)
-    scale = np.sqrt(np.maximum(information.diagonal()[free], 1e-150))
-    scales = np.outer(scale, scale)
+    kept = free.nonzero()[0]
+    block, scale = (kept[:, None], kept), np.sqrt(np.maximum(information.diagonal()[kept], 1e-150))
+    scales = scale[:, None] * scale
     scaled = information[block] / scales
     np.fill_diagonal(scaled, 1 + 1e-15)
-    inverse = np.zeros_like(information)
+    inverse = np.zeros(information.shape)
     inverse[block] = np.linalg.inv(scaled) / scales
     return inverse
