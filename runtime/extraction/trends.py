@@ -7,6 +7,7 @@ from .needs import Leaves, beneath, conjuncts, layers, leaves
 from .queries import has_few_versions, is_of_index, reads_index
 
 _RISING = {"add", "and", "or", "date", "floor", "coalesce", "earliest", "latest", "pmin", "pmax"}
+_LOGICAL = {"and", "or", "not", "coalesce"}
 _SIGNS = {"subtract": (1, -1), "lt": (-1, 1), "le": (-1, 1), "not": (-1,), "negate": (-1,)}
 
 
@@ -18,9 +19,16 @@ def trend(value: Value) -> int | None:
         return None if value.type is Type.TEXT else 1
     if not isinstance(value, Call):
         return None
+    if not (value.function in _LOGICAL and value.type is Type.FLAG) and any(map(_may_turn_missing, value.arguments)):
+        return None
     moving = [(sign, own) for sign, own in zip(_signs(value), map(trend, value.arguments), strict=True) if own != 0]
     trends = {sign * own if sign and own else None for sign, own in moving}
     return trends.pop() if len(trends) == 1 else None
+
+
+def _may_turn_missing(value: Value) -> bool:
+    """As `a | b` does where `b` is missing. Only logic takes missing to lie between false and true."""
+    return value.type is Type.FLAG and value.per_event and reads_index(value)
 
 
 def _signs(call: Call) -> tuple[int | None, ...]:

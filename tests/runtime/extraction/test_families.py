@@ -146,3 +146,12 @@ def test_windows_may_move_back_and_forth(extracted):
     features = f"features {{ opens = {opens}\n n = count(labs[opens < time <= index], by = code) }}"
     run = extracted(DATA + WEEKLY + "\n" + features, **tables("a") | {"labs": labs})
     assert (run["n[a]"][:9], run["n[b]"][:9]) == ([0, 1, 0, 1, 0, 1, 0, 1, 0], [1] * 9)
+
+
+@pytest.mark.parametrize("condition", ["({late}) + 1 < 5", "!pmin({late}, value > 5)"])
+def test_a_condition_that_turns_from_missing_is_judged_for_each_row(extracted, condition):
+    """`late` is missing until the event is 10 days old, and true from then on."""
+    condition = condition.format(late="time + 10d < index | weight > 1")
+    study = DATA + WEEKLY + f"features {{ n = count(labs[{condition}, time <= index]) }}"
+    labs = "id,day,code,value|2,2020-01-01,a,1"
+    assert extracted(study, **tables("a") | {"labs": labs}).file.filter(id="2")["n"].to_list() == [0, 0] + [1] * 7
