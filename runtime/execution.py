@@ -113,7 +113,7 @@ def rehearse(context: Context, data: "Data | None") -> Checked:
 
 
 def _matrix_bytes(context: Context, dataset: Dataset) -> dict[str, float]:
-    if not context.plan.models or context.cluster:  # whose executors have their own memory
+    if not context.plan.models:
         return {}
     from .validation.matrices import matrix_bytes
 

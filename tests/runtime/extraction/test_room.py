@@ -57,6 +57,12 @@ def test_rows_that_a_rule_leaves_out_do_not_count(limit, rule):
     assert len(extracted(None, rule)) == rows < 2000
 
 
+def test_the_matrix_counts_on_a_cluster_too_since_the_driver_makes_the_final_fit():
+    plan = compile_text(STUDY + MODEL % "")
+    dataset = extract(Context(plan), open_root(weekly_tables()), values_needed(plan.models[0].node), None).dataset
+    assert execution._matrix_bytes(Context(plan, cluster=object()), dataset) == {"risk": len(dataset) * MATRIX}
+
+
 def test_table_one_is_the_same_from_the_file_as_from_memory(tmp_path, monkeypatch):
     study, held, write = write_weekly(tmp_path, "parquet", model=False), [], report.write_results
     more = """place = last(contacts[time <= index])$ward
