@@ -97,9 +97,14 @@ def batches_of(stored: Iterable[pa.RecordBatch], headers: Sequence[str], place: 
     """Spark's small batches, as pieces of the usual size."""
     start = 0
     for table in _gathered(stored):
-        arrays = {header: whole(table.column(number)) for number, header in enumerate(headers)}
+        arrays = {header: _in_utc(whole(table.column(number))) for number, header in enumerate(headers)}
         yield partial(Batch, table.num_rows, arrays, row_locator(place, start))
         start += table.num_rows
+
+
+def _in_utc(cells: pa.Array) -> pa.Array:
+    """Spark stores no zone. It gives an executor the session's, which is the machine's unless it is set."""
+    return cells.cast(pa.timestamp(cells.type.unit, "UTC")) if getattr(cells.type, "tz", None) else cells
 
 
 def _gathered(stored: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:

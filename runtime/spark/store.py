@@ -157,12 +157,13 @@ class _Sweeper:
 
     def result(self, span: Span, shares: dict[Events, list[_Share]]) -> tuple[object, dict[str, bytes]]:
         """With the files that the work wrote."""
-        shard = self.over.shard(span, shares)
         for table, scanned in self.over.events.items():
-            if len(shard.events[table].patient) != scanned.offsets[span.stop_block] - scanned.offsets[span.first_block]:
+            received = sum(len(share.between(span.first_block, span.stop_block)[0]) for share in shares[table])
+            if received != scanned.offsets[span.stop_block] - scanned.offsets[span.first_block]:
                 raise refusal(
                     f"`{table.source.name}` changed while it was being read", "run again once nothing is writing it"
                 )
+        shard = self.over.shard(span, shares)
         try:
             with tempfile.TemporaryDirectory(dir=scratch()) as place:
                 done = self.work(span, shard, Path(place) if self.writes else None)

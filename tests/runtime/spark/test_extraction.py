@@ -118,6 +118,32 @@ def test_frames_with_patients_known_by_their_events_and_earlier_times_scored(on_
     assert_same(on_spark(plan, frames), run(plan, frames))
 
 
+def test_a_pass_that_needs_only_some_of_the_kept_events(on_spark):
+    plan = compile_text("""
+        data { contacts = events("contacts", id = "id", time = "date", code = "code") }
+        cohort { index = each(contacts[code == "C1"]$time) }
+        features { before = count(contacts[code == "C2", time < index]) }
+    """)
+    frames = {"contacts": weekly_tables(30, 600)["contacts"]}
+    assert_same(on_spark(plan, frames), run(plan, frames))
+
+
+def test_the_day_of_a_timestamp_does_not_depend_on_the_zone_of_the_session(cluster, on_spark, request):
+    plan = compile_text("""
+        data {
+          people = table("late", id = "id", at = date)
+          visits = events("late", id = "id", time = "at")
+        }
+        features { of_table = people$at  of_events = first(visits)$time }
+    """)
+    session = cluster.session
+    request.addfinalizer(partial(session.conf.unset, "spark.sql.session.timeZone"))
+    session.conf.set("spark.sql.session.timeZone", "Asia/Tokyo")
+    session.sql("SELECT 1 AS id, TIMESTAMP '2020-01-01 20:00:00Z' AS at").createOrReplaceTempView("late")
+    found = on_spark(plan, "catalog://").dataset
+    assert [str(found[name][0])[:10] for name in ("of_table", "of_events")] == ["2020-01-01"] * 2
+
+
 def test_events_in_a_database_are_refused(on_spark, tmp_path):
     import sqlite3
 
