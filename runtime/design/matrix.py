@@ -11,7 +11,8 @@ from ..dataset import Floats, Mask
 Positions = NDArray[np.int64]
 
 _CACHED_CELLS = 32_768  # a slab of this many numbers stays in the cache between two passes
-_WORTH_HALVING = 16  # columns, from which it pays that BLAS forms only half of an array times its own transpose
+_WORTH_BLAS = 16  # dense columns; with fewer, handing over the GIL for each slab costs more than BLAS saves
+_SLAB_ROWS = 1024
 
 
 def spans(starts: Positions, rows: Positions) -> tuple[Positions, Positions]:
@@ -114,12 +115,7 @@ class Matrix:
 
     def total(self, weights: Floats) -> Floats:
         """X' w."""
-        total = np.zeros((1, self._stored))
-        total[0, self.places] = np.dot(self.dense, weights)  # `@` holds the GIL when its result is small
-        if len(self.values):
-            sparse = self.starts, self.columns, self.values
-            _add_runs(self.dense[:0], self.places, *sparse, weights, np.array([0, len(self)]), total)
-        return self._shifted(total[0])
+        return self.sums(np.ascontiguousarray(weights, float), np.array([0, len(self)]))[0]
 
     def gram(self, weights: Floats) -> Floats:
         """X' W X, for weights that are not negative."""
@@ -129,19 +125,18 @@ class Matrix:
             _add_sparse_gram(self.dense, self.starts, self.columns, self.values, weights, gram, crossed)
             gram[:, self.places] += crossed
             gram += gram.T.copy()
-        gram[np.ix_(self.places, self.places)] = self._dense_gram(weights)
+        if len(self.dense) < _WORTH_BLAS:
+            _add_narrow_gram(self.dense, self.places, np.ascontiguousarray(weights, float), gram)
+        else:
+            gram[np.ix_(self.places, self.places)] = self._wide_gram(weights)
         return self._shifted(self._shifted(gram).T).T
 
-    def _dense_gram(self, weights: Floats) -> Floats:
+    def _wide_gram(self, weights: Floats) -> Floats:
         gram = np.zeros((len(self.dense), len(self.dense)))
-        step = max(1024, _CACHED_CELLS // max(1, len(self.dense)))
+        step = max(_SLAB_ROWS, _CACHED_CELLS // len(self.dense))
         for start in range(0, len(self), step):
-            slab, own = self.dense[:, start : start + step], weights[start : start + step]
-            if len(slab) < _WORTH_HALVING:
-                gram += np.dot(slab * own, slab.T)
-            else:
-                rooted = slab * np.sqrt(own)
-                gram += np.dot(rooted, rooted.T)
+            rooted = self.dense[:, start : start + step] * np.sqrt(weights[start : start + step])
+            gram += np.dot(rooted, rooted.T)
         return gram
 
 
@@ -179,6 +174,19 @@ def _add_runs(
             for row in range(first, last):
                 for entry in range(np.uint64(starts[row]), np.uint64(starts[row + np.uint64(1)])):
                     sums[run, np.uint32(columns[entry])] += values[entry] * weights[row]
+
+
+@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+def _add_narrow_gram(dense: Floats, places: Positions, weights: Floats, gram: Floats) -> None:
+    for start in range(0, len(weights), _SLAB_ROWS):
+        first, last = np.uint64(start), np.uint64(min(start + _SLAB_ROWS, len(weights)))
+        for column in range(len(dense)):
+            for other in range(column + 1):
+                total = 0.0
+                for row in range(first, last):
+                    total += dense[column, row] * weights[row] * dense[other, row]
+                gram[places[column], places[other]] += total
+                gram[places[other], places[column]] = gram[places[column], places[other]]
 
 
 @njit(cache=True, nogil=True, fastmath={"contract"})

@@ -81,9 +81,9 @@ class Cox:
         if strata is not None:
             # Those who left before any event of their stratum share a run with the next stratum, and must add nothing.
             self._exposed = weights * (np.append(of_events, -1)[np.cumsum(events) - events] == strata)
-        counts = copies[rows] if ties == "efron" else np.zeros(len(rows))
-        figures = (np.asarray(own, float) for own in (time[rows], weights[rows], counts))
-        self._edges, self._opens, self._tied, self._first_turns = _runs(rows, of_events, *figures, len(time))
+        times, own = np.asarray(time[rows], float), np.asarray(weights[rows], float)
+        counts = np.asarray(copies[rows], float) if ties == "efron" else np.zeros(len(rows))
+        self._edges, self._opens, self._tied, self._first_turns = _runs(rows, of_events, times, own, counts, len(time))
         self._gone, self._turn_weights = _turns(self._first_turns, self._tied)
 
     def on(self, rows: Positions, weights: Floats) -> "Cox":
@@ -220,7 +220,7 @@ def _weigh(
     return log_sizes, powers
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True)  # too short to be worth handing over the GIL
 def _of_events(predictor: Floats, shift: float, weights: Floats, edges: Positions) -> float:
     total = 0.0
     for run in range(1, len(edges) - 1, 2):

@@ -144,11 +144,8 @@ def _pivots(information: Floats, least: Floats) -> Floats:
 
 def _inverse(information: Floats, free: Mask) -> Floats:
     """Scaled to a unit diagonal, so that units do not matter, and kept invertible as a coefficient runs to infinity."""
-    kept = free.nonzero()[0]
-    block, scale = (kept[:, None], kept), np.sqrt(np.maximum(information.diagonal()[kept], 1e-150))
-    scales = scale[:, None] * scale
-    scaled = information[block] / scales
+    scale = np.sqrt(np.maximum(information.diagonal(), 1e-150))
+    scales, both = scale[:, None] * scale, free[:, None] & free
+    scaled = np.where(both, information / scales, 0.0)
     np.fill_diagonal(scaled, 1 + 1e-15)
-    inverse = np.zeros(information.shape)
-    inverse[block] = np.linalg.inv(scaled) / scales
-    return inverse
+    return np.where(both, np.linalg.inv(scaled) / scales, 0.0)
