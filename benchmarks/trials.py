@@ -41,9 +41,9 @@ def race(text: str, work: Work, peer: Peer, times: float = 0, gigabytes: float =
     return Trial(text, goal, outcome, (work,), peer.name)
 
 
-def second_core(text: str, work: Work, same_answer: Callable[[Path, Path], None], times: float) -> Trial:
+def second_core(text: str, work: Work, same_answer: Callable[[Path, Path], None], times: float, *options: str) -> Trial:
     def outcome(bench: Bench) -> Outcome:
-        one, two = (bench.prespec(work, "--jobs", jobs) for jobs in "12")
+        one, two = (bench.prespec(work, *options, "--jobs", jobs) for jobs in "12")
         same_answer(two.out, one.out)
         speed = one.timing.seconds / two.timing.seconds
         return Outcome(two.timing, f"`--jobs 1`: {one.timing}", f"{speed:.2f}x", speed >= times)
