@@ -12,7 +12,7 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # malloc.h
+_M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD = -1, -2, -3  # malloc.h
 _SELDOM = 50_000  # new objects between collections
 _WORTH_COLLECTING = 1 << 20  # kB at the peak; a collection reads every object of every library
 
@@ -51,6 +51,7 @@ def reuse_memory() -> None:
     if platform.libc_ver()[0] == "glibc":
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(_M_TRIM_THRESHOLD, 256 << 20)
+        mallopt(_M_TOP_PAD, 64 << 20)  # the size of a thread's heap, which otherwise goes as soon as it is empty
         mallopt(_M_MMAP_THRESHOLD, 32 << 20)
 
 

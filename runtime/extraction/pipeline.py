@@ -271,7 +271,7 @@ def _row_cost(request: Request, members: dict[Value, Members]) -> float:
     """In events, by the memory that each takes while its shard is swept."""
     sizes = [len(members[value].names) for value in request.values if value in members]
     cells = sum(size if size <= MOST_COLUMNS else MOST_COLUMNS // 4 for size in sizes)
-    return 1 + len(request.values) / 10 + cells / 30
+    return 1 + len(request.values) / 10 + cells / 50
 
 
 def _census(context: Context, root: Root, request: Request, tables: _Tables, shards: list[Span]) -> Census:
