@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from ...compiler import refusal
 from ...compiler.plan import Column, Events, Table, Type, in_hash_order
@@ -19,6 +20,7 @@ from .reading import Arrays, Vocabulary, entries_of, floats_of, read_pieces
 from .vectors import Vector, run_starts, texts_of
 
 _NOT_CHOSEN = UNDATED - 1  # in place of an event's patient
+_TRIED = 1024  # rows, which show whether ids come in runs
 
 
 class Patients:
@@ -48,6 +50,8 @@ class Patients:
     def find_stored(self, ids: pa.Array) -> Integers:
         if isinstance(ids, pa.DictionaryArray):
             return np.append(self.find(pl.Series(ids.dictionary)), np.int32(UNKNOWN))[entries_of(ids)]
+        if runs := _runs_of(ids):
+            return np.repeat(self.find(runs[0]), runs[1])
         return self.find(pl.Series(ids))
 
     @cached_property
@@ -171,13 +175,26 @@ def _spread(vector: Vector, row_of: Integers) -> Vector:
 
 def _event_ids(context: Context, root: Root, events: Events) -> pl.Series:
     def distinct(arrays: Arrays) -> pl.Series:
-        return _ids_of(arrays[events.id]).unique()
+        ids = arrays[events.id]
+        return (runs[0] if (runs := _runs_of(ids)) else _ids_of(ids)).unique()
 
     if context.cluster:
         from ..spark.pieces import folded
 
         return folded(context, root, events.source, events.id, distinct, lambda ids: _end_to_end(ids).unique())
     return _end_to_end(list(read_pieces(context, root, events.source, (), events.id, distinct)))
+
+
+def _runs_of(ids: pa.Array) -> tuple[pl.Series, Integers] | None:
+    """Each run's id and length, where ids are text, which is slow to look up, and a patient's rows come together."""
+
+    def runs(some: pa.Array) -> pa.RunEndEncodedArray:
+        return pc.call_function("run_end_encode", [some])
+
+    if ids.type != pa.large_string() or len(runs(first := ids[:_TRIED]).values) * 2 >= len(first):
+        return None
+    found = runs(ids)
+    return pl.Series(found.values), np.diff(pl.Series(found.run_ends).to_numpy(), prepend=0)
 
 
 def _ids_of(array: pa.Array) -> pl.Series:

@@ -32,7 +32,10 @@ def read_pieces(
 
 def floats_of(array: pa.Array, kind: Type, rows: Integers | None = None) -> Floats:
     stored = pl.Series(array).to_physical()
-    numbers = (stored if rows is None else stored.gather(rows)).cast(pl.Float64).to_numpy().copy()
+    if rows is not None and stored.has_nulls() and 2 * len(rows) < len(stored):  # filling gaps is the slow part
+        stored, rows = stored.gather(rows), None
+    plain = (stored.cast(pl.Float64) if stored.has_nulls() else stored).to_numpy()
+    numbers = plain.astype(np.float64) if rows is None else plain.take(rows).astype(np.float64, copy=False)
     if kind is Type.DATE:
         numbers *= DAY
     elif kind is Type.DATETIME:

@@ -70,15 +70,17 @@ def _from_typed(values: pl.Series) -> pl.Series:
 
 def _as_printed(singles: pl.Series) -> pl.Series:
     """The decimal that each prints as. Printing is slow, and needless where a short decimal gives the number back."""
-    stored = singles.drop_nulls().to_numpy()
+    filled = singles.to_numpy()  # NaN where missing
+    known = np.flatnonzero(~np.isnan(filled))
+    stored = filled.take(known)
     scales = _SCALES.take((stored.view(np.uint32) >> 23).astype(np.uint8))
     with np.errstate(invalid="ignore"):
         decimals = np.rint(stored * scales) / scales
     long = np.flatnonzero((decimals.astype(np.float32) != stored) | (scales == 1))
     decimals[long] = pl.Series(stored[long]).cast(pl.String).cast(pl.Float64).to_numpy()
-    if not singles.has_nulls():
-        return pl.Series(decimals)
-    return singles.cast(pl.Float64).scatter(singles.is_not_null().arg_true(), pl.Series(decimals))
+    doubles = np.full(len(filled), np.nan)
+    doubles[known] = decimals
+    return pl.Series(doubles)
 
 
 def _from_text(cells: pa.Array, column: Column, witness: Witness, semicolons: bool) -> pl.Series:

@@ -40,6 +40,7 @@ class _Block:
 class TextFile:
     def __init__(self, path: Path) -> None:
         self.path = path
+        self._cuts: dict[tuple[int, str], list[Callable[[], _Block]]] = {}  # by the start and the delimiter
 
     def names(self, wanted: Collection[str]) -> Sequence[str]:
         return self._layout(wanted)[0].names
@@ -73,13 +74,21 @@ class TextFile:
         return (partial(read, number, fetch) for number, fetch in enumerate(self._fetchers(layout, start)))
 
     def _fetchers(self, layout: Layout, start: int) -> Iterator[Callable[[], _Block]]:
-        """A block that lies in the file as it is waits there, and not in memory, until its turn."""
+        """A block that lies in the file as it is waits there, and not in memory, until its turn, on every pass."""
+        if (key := (start, layout.delimiter)) in self._cuts:
+            yield from self._cuts[key]
+            return
         with self._open() as file:
             is_plain = isinstance(getattr(file, "raw", None), io.FileIO)
+        if not is_plain:
+            yield from (partial(replace, block) for block in self._blocks(layout, start))
+            return
+        cuts = []
         for block in self._blocks(layout, start):
-            size = len(block.content)
-            yield partial(self._block_at, start, size, block.regular) if is_plain else partial(replace, block)
-            start += size
+            cuts.append(partial(self._block_at, start, len(block.content), block.regular))
+            yield cuts[-1]
+            start += len(block.content)
+        self._cuts[key] = cuts
 
     def _block_at(self, start: int, size: int, regular: bool) -> _Block:
         with self._open() as file:
