@@ -57,3 +57,9 @@ def test_times_a_microsecond_apart_are_in_order(extremes):
     order, repeats = in_order(patient, [times, values])
     assert [events[place] for place in order] == sorted(events)
     assert repeats == len(events) - len(set(events))
+
+
+def test_text_ids_in_runs_are_found_row_by_row():
+    ids = pl.Series(["9"] * 5 + [None] * 4 + ["007"] * 3 + ["7"] + ["8"] * 6 + ["9"] * 2)
+    stored = ids.to_arrow(compat_level=pl.CompatLevel.oldest())[2:]
+    assert Patients(pl.Series(["7", "9"])).find_stored(stored).tolist() == [1] * 3 + [-1] * 7 + [0] + [-1] * 6 + [1] * 2
