@@ -49,7 +49,7 @@ CASES: dict[str, list[Trial]] = {
     "meds": [race("Readmission labels from 50M MEDS events", MEDS, ACES, 10, share=0.25)],
     "csv": [race(_CSV, CSV, LOADED, 0.67), race(_CSV, CSV, STREAMED, 0.67)],
     "cores": [
-        second_core("Ten times `weekly`, with `--jobs 2`", tenfold(WEEKLY), same_rows, 1.7),
+        second_core("Three times `weekly`, with `--jobs 2`", replace(WEEKLY, size=3), same_rows, 1.7),
         second_core("`population`, with `--jobs 2`", POPULATION, same_rows, 1.7),
         second_core("600 resamples, with `--jobs 2`", BOOTSTRAP, same_metrics, 1.7, "--set", "resamples=600"),
     ],
