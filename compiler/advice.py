@@ -5,6 +5,7 @@ from itertools import combinations
 
 from .english import layers
 from .english.wording import listing
+from .functions.traits import traits_of
 from .logic import subjects_of, verdicts
 from .names import Names
 from .plan import Plan
@@ -23,7 +24,7 @@ def _bootstrapped_trees(plan: Plan, names: Names) -> None:
     """They all but memorise their rows, most of which are in the sample that each resample is tested on."""
     for named in (named for named in plan.validations if named.node.kind == "bootstrap"):
         validated = (model for model in plan.models if named.node.models is None or model.node in named.node.models)
-        if trees := [f"`{m.name}`" for m in validated if layers(m.node)[-1].kind in ("random_forest", "xgboost")]:
+        if trees := [f"`{m.name}`" for m in validated if traits_of(layers(m.node)[-1]).trees]:
             names.program.faults.warn(
                 f"the bootstrap understates the optimism of a forest or boosted model: {listing(trees)}",
                 f"use kfold(10), and keep `{named.name}` for regressions with models = [...]",

@@ -12,12 +12,12 @@ from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
 
+from ..compiler.functions.traits import KINDS_OF_MODEL
 from ..compiler.manifest import FORMAT
 from ..compiler.plan import Plan
 from .folder import MANIFEST, files_in
 
 _PACKAGES = ("prespec", "numba", "numpy", "polars", "pyarrow", "scipy")
-_LEARNERS = ("jax", "keras", "optuna", "sklearn", "xgboost")
 
 
 class Manifest:
@@ -66,4 +66,5 @@ def _without_partitions(inputs: dict[str, str]) -> dict[str, str]:
 
 def _learners() -> dict[str, str]:
     """The versions of the libraries that only some studies load."""
-    return {name: sys.modules[name].__version__ for name in _LEARNERS if name in sys.modules}
+    names = {"optuna", *(name for kind in KINDS_OF_MODEL.values() for name in kind.traits.libraries)}
+    return {name: sys.modules[name].__version__ for name in sorted(names) if name in sys.modules}

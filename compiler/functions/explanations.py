@@ -10,6 +10,7 @@ from ..plan import Analysis, Constant, Each, Every, Stream, TimeOutcome, Type, V
 from .analyses import WHERE, Models, analysis_of, of_models
 from .kinds import AnyModel, AnyStream, fixed, number, several
 from .table import Kind, Parameter, Site, function
+from .traits import traits_of
 
 if TYPE_CHECKING:
     from ..scope import Scope
@@ -43,7 +44,7 @@ def _has_attributions(site: Site, analysis: Analysis) -> None:
     for model in analysis.models:
         while model.kind == "recalibrate":
             model = model.options["model"]
-        if model.kind in ("mlp", "lstm", "isolation_forest", "score") or model.options.get("reduce"):
+        if not (model.kind == "fitted" or traits_of(model).attributions) or model.options.get("reduce"):
             which = "a model with `reduce`" if model.options.get("reduce") else f"`{model.kind}`"
             raise site.refusal(f"{which} has no exact attributions", "use `importance`, which works for any model")
 

@@ -8,7 +8,8 @@ from .kinds import choice, number, several
 from .models import kind_of_model
 from .options import missing_option
 from .table import Kind, Site, function
-from .tuning import option, tunable
+from .traits import Traits
+from .tuning import alternatives, option, tunable
 
 if TYPE_CHECKING:
     from ..scope import Scope
@@ -51,6 +52,13 @@ kind_of_model(
         option("max_bin", number(2, 65_536, whole=True), 256),
         missing_option("keep"),
     ],
+    Traits(
+        "Boosted trees have XGBoost's default settings unless stated.",
+        flexible=True,
+        trees=True,
+        attributions=True,
+        libraries=("xgboost",),
+    ),
 )
 kind_of_model(
     "random_forest",
@@ -67,6 +75,13 @@ kind_of_model(
         option("max_leaf_nodes", number(2, whole=True)),
         option("criterion", choice("gini", "entropy"), "gini"),
     ],
+    Traits(
+        "A random forest has scikit-learn's default settings unless stated, and its risk is the mean of its trees'.",
+        flexible=True,
+        trees=True,
+        attributions=True,
+        libraries=("sklearn",),
+    ),
 )
 kind_of_model(
     "naive_bayes",
@@ -75,6 +90,16 @@ kind_of_model(
     it is calibrated. `"gaussian"` takes each column to be normal within each class.""",
     FlagOutcome,
     [option("kind", choice("odds", "gaussian"), "odds")],
+    Traits(
+        {
+            "odds": "The score of a naive Bayes classifier is the sum of the log odds ratios, each estimated on its "
+            "own, of the features that are present.",
+            "gaussian": "Gaussian naive Bayes takes the columns to be independent and normal within each class.",
+        },
+        additive=True,
+        attributions=True,
+        ranks=lambda options: "odds" in alternatives(options["kind"]),
+    ),
 )
 kind_of_model(
     "isolation_forest",
@@ -86,6 +111,12 @@ kind_of_model(
         option("max_samples", _word_or_amount(), 256),
         option("max_features", _word_or_amount(), 1.0),
     ],
+    Traits(
+        "An isolation forest ranks by how few random splits set a row apart, and never sees the outcome.",
+        flexible=True,
+        ranks=lambda _options: True,
+        libraries=("sklearn",),
+    ),
 )
 
 _TRAINING = (
@@ -101,6 +132,11 @@ kind_of_model(
     "A feed-forward network for a flag outcome, with one `activation` or one a layer. Needs the extra `neural`.",
     FlagOutcome,
     [option("hidden", _LAYERS, (32,)), option("activation", several(_ACTIVATION), ("relu",)), _DROPOUT, *_TRAINING],
+    Traits(
+        "A multilayer perceptron is trained on mini-batches, from seeded random weights, for a fixed number of epochs.",
+        flexible=True,
+        libraries=("jax", "keras"),
+    ),
 )
 kind_of_model(
     "lstm",
@@ -114,6 +150,11 @@ kind_of_model(
         _DROPOUT,
         *_TRAINING,
     ],
+    Traits(
+        "A long short-term memory network reads a patient's rows in order of time, up to the one that it predicts.",
+        flexible=True,
+        libraries=("jax", "keras"),
+    ),
 )
 
 

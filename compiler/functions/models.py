@@ -1,7 +1,6 @@
 """Kinds of model."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import product
 from typing import Annotated, Any
 
@@ -15,18 +14,10 @@ from ..plan.lazy import shared
 from .kinds import AnyModel, Syntax, choice, instance, items_of
 from .options import OF_EVERY_KIND, PENALTY
 from .table import FUNCTIONS, Parameter, Site, function
+from .traits import KINDS_OF_MODEL, KindOfModel, Traits
 from .tuning import alternatives, is_ranking, is_tuned
 
 AnyFormula = Annotated[syntax.Formula, instance("a formula", syntax.Formula, hint="write outcome ~ a + b")]
-
-
-@dataclass(frozen=True)
-class _Takes:
-    outcome: type[Outcome]
-    special_terms: tuple[str, ...]
-
-
-_TAKES: dict[str, _Takes] = {}
 
 
 def kind_of_model(
@@ -34,14 +25,14 @@ def kind_of_model(
     english: str,
     manual: str,
     outcome: type[Outcome],
-    options: Sequence[Parameter] = (),
-    special_terms: tuple[str, ...] = (),
+    options: Sequence[Parameter],
+    traits: Traits,
 ) -> None:
     def build(site: Site, formula: AnyFormula, **options: Any) -> Modelled:
         return _modelled(site, name, formula, options)
 
     shared = [option for option in OF_EVERY_KIND if all(option.name != own.name for own in options)]
-    _TAKES[name] = _Takes(outcome, special_terms)
+    KINDS_OF_MODEL[name] = KindOfModel(outcome, traits)
     function(english, name=name, manual=manual, options=(*options, *shared))(build)
 
 
@@ -51,7 +42,7 @@ kind_of_model(
     "Logistic regression, for a flag outcome.",
     FlagOutcome,
     [PENALTY],
-    ("offset",),
+    Traits(special_terms=("offset",), additive=True, attributions=True),
 )
 kind_of_model(
     "cox",
@@ -59,7 +50,7 @@ kind_of_model(
     "Cox regression, for a time-to-event outcome.",
     TimeOutcome,
     [Parameter("ties", choice("efron", "breslow"), "efron"), PENALTY],
-    ("offset", "strata"),
+    Traits(special_terms=("offset", "strata"), additive=True, attributions=True),
 )
 
 
@@ -67,7 +58,7 @@ kind_of_model(
 def update(site: Site, /, model: AnyModel, formula: AnyFormula | None = None, **options: Syntax) -> Modelled:
     """A model with other options, or an edited formula: `. ~ . + x` keeps its outcome and adds a term."""
     kind = FUNCTIONS[model.node.kind]
-    if kind.name not in _TAKES:
+    if kind.name not in KINDS_OF_MODEL:
         raise site.refusal(f"`update` does not apply to `{kind.name}`", f"write another {kind.name}(...)")
     keywords = [argument.keyword for argument in site.call.arguments if argument.keyword]
     changed = each(
@@ -91,7 +82,7 @@ def _modelled(
     terms: tuple[WrittenTerm, ...] = old.terms if old else ()
     if formula:
         terms = terms_of(site.scope, formula.right, outcome.node, old.terms if old else None)
-    if not isinstance(outcome.node, _TAKES[kind].outcome):
+    if not isinstance(outcome.node, KINDS_OF_MODEL[kind].outcome):
         raise _wrong_outcome(kind, outcome, left.span if left else site.span)
     for term in terms:
         _check_term(site, kind, term)
@@ -124,16 +115,12 @@ def check_options(site: Site, model: Model) -> None:
             len(hidden) if isinstance(hidden, tuple) else 1,
         ):
             raise site.refusal("give one `activation`, or one for each of the `hidden` layers")
-    if model.kind == "lstm" and any(getattr(rule, "kind", None) == "mice" for rule in _choices(options["missing"])):
+    if model.kind == "lstm" and any(getattr(rule, "kind", None) == "mice" for rule in alternatives(options["missing"])):
         raise site.refusal("`lstm` cannot impute a patient's earlier rows by mice()", 'write missing = "indicator"')
     if options.get("penalty") and all(variable.basis in ("offset", "strata") for variable in variables):
         raise site.refusal("there is no weight to penalise", "add a term, or remove `penalty`")
     if options["calibrate"] and isinstance(model.outcome, TimeOutcome) and not model.outcome.at:
         raise site.refusal("only a risk at a horizon can be calibrated", "give the outcome one: at = 5y")
-
-
-def _choices(option: Any) -> tuple[Any, ...]:
-    return getattr(option, "options", {}).get("choices", (option,))
 
 
 def _check_tuning(site: Site, model: Model) -> None:
@@ -179,7 +166,7 @@ def _check_term(site: Site, kind: str, term: WrittenTerm) -> None:
     if sum(bool(variable.node.value.families) for variable in term) > 1:
         raise site.refusal("two families cannot interact", 'choose a member of one: member(family, "value")')
     for basis in {variable.node.basis for variable in term} & {"offset", "strata"}:
-        if basis not in _TAKES[kind].special_terms:
+        if basis not in KINDS_OF_MODEL[kind].traits.special_terms:
             raise site.refusal(f"`{kind}` takes no {basis}()", "make it an ordinary term, or use by =")
         if len(term) > 1:
             raise site.refusal(f"{basis}() cannot be part of an interaction", f"add it on its own: + {basis}(x)")

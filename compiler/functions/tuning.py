@@ -9,6 +9,7 @@ from ..meanings import Tuning
 from ..plan import Model, Node, Step, digest_of, walk
 from .kinds import Switch, Syntax, items_of
 from .table import Kind, Parameter, Site, function
+from .traits import traits_of
 
 if TYPE_CHECKING:
     from ..scope import Scope
@@ -72,11 +73,7 @@ def alternatives(option: Any) -> tuple[Any, ...]:
 
 def is_ranking(model: Model) -> bool:
     """Whether it may give no risk, before any calibration."""
-    if model.kind == "score":
-        return not model.options["link"]
-    if model.kind == "naive_bayes":
-        return "odds" in alternatives(model.options["kind"])
-    return model.kind == "isolation_forest"
+    return not model.options["link"] if model.kind == "score" else traits_of(model).ranks(model.options)
 
 
 def is_tuned(model: Step) -> bool:

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
+from ...compiler.functions.traits import traits_of
 from ...compiler.plan import Model, Step, Value
 from ..dataset import Dataset, Entries, Family, Floats, Integers, Mask, Texts
 from ..design.members import without_events
@@ -14,7 +15,6 @@ from ..extraction.runs import Runs
 from ..extraction.vectors import Vector, take
 from ..models import Fit
 
-_ADDITIVE = ("logistic", "cox", "naive_bayes")
 _UNIT = 2.0**-40  # members' gains are summed as whole numbers of this, so that no patient's rounding reaches the next
 _MOST_GAIN = 2.0**22  # what 64 bits hold of those
 
@@ -22,7 +22,7 @@ _MOST_GAIN = 2.0**22  # what 64 bits hold of those
 def additive_families(model: Model, dataset: Dataset) -> tuple[Value, ...]:
     """Those of which each member adds to the score by itself, whatever else a row holds."""
     options = model.options
-    if model.kind not in _ADDITIVE or options.get("by") or options.get("reduce"):
+    if not traits_of(model).additive or options.get("by") or options.get("reduce"):
         return ()
     if isinstance(options.get("missing"), Step):
         return ()

@@ -38,6 +38,7 @@ from .wrapping import Bind, Load
 class Kind:
     learner: Callable[[Context, NamedModel, Dataset], Learner]
     load: Load
+    cell_bytes: int = 0  # the least that a cell of its matrix takes, to foresee a lack of memory; 0: not known
 
 
 def learner(context: Context, written: NamedModel, dataset: Dataset) -> Learner:
@@ -72,17 +73,17 @@ def _around(
     return Kind(lambda context, *bound: make(partial(learner, context), context, *bound), partial(read, load))
 
 
-def _library(machine: type[Machine]) -> Kind:
-    return Kind(partial(LibraryLearner, machine), partial(LibraryFit.load, machine))
+def _library(machine: type[Machine], cell_bytes: int = 0) -> Kind:
+    return Kind(partial(LibraryLearner, machine), partial(LibraryFit.load, machine), cell_bytes)
 
 
 KINDS = {
-    "logistic": Kind(partial(LinearLearner, LogisticResponse), LinearFit.load),
-    "cox": Kind(partial(LinearLearner, CoxResponse), LinearFit.load),
-    "mlp": _library(Classifier),
+    "logistic": Kind(partial(LinearLearner, LogisticResponse), LinearFit.load, cell_bytes=8),
+    "cox": Kind(partial(LinearLearner, CoxResponse), LinearFit.load, cell_bytes=8),
+    "mlp": _library(Classifier, cell_bytes=4),
     "lstm": _library(Classifier),
-    "xgboost": _library(Boosted),
-    "random_forest": _library(RandomForest),
+    "xgboost": _library(Boosted, cell_bytes=4),
+    "random_forest": _library(RandomForest, cell_bytes=4),
     "isolation_forest": _library(IsolationForest),
     "naive_bayes": _library(NaiveBayes),
     "score": Kind(ScoreLearner, ScoreFit.load),

@@ -10,11 +10,10 @@ from ..context import Context
 from ..dataset import Dataset
 from ..design import Design, Positions, Predictors, Sample, learn_design
 from ..design.design import Block
-from ..models import learner
+from ..models.kinds import KINDS, learner
 from .splits import Split
 from .validate import development_split
 
-_CELL_BYTES = {"logistic": 8, "cox": 8, "xgboost": 4, "random_forest": 4, "mlp": 4}
 _ENTRY_BYTES = 4  # what a sparse cell takes beside its value
 _NOT_IN_PROPORTION = ("sample", "by", "reduce", "select", "calibrate")  # a fit may not have all rows and terms
 
@@ -31,7 +30,7 @@ def matrix_bytes(context: Context, dataset: Dataset) -> dict[str, float]:
 def _is_foreseeable(model: NamedModel) -> bool:
     options = model.node.options
     learned = any(isinstance(options.get(name), Step) for name in ("missing", "min_patients"))
-    return model.node.kind in _CELL_BYTES and not learned and not any(map(options.get, _NOT_IN_PROPORTION))
+    return KINDS[model.node.kind].cell_bytes > 0 and not learned and not any(map(options.get, _NOT_IN_PROPORTION))
 
 
 def _least(context: Context, model: NamedModel, dataset: Dataset, development: Split) -> int:
@@ -39,7 +38,7 @@ def _least(context: Context, model: NamedModel, dataset: Dataset, development: S
     training = development.training(dataset, dataset.outcomes[model.node.outcome], bound.usable, final=True)
     rows = np.sort(bound.size(training)[0]).astype(np.int64)
     design = learn_design(Sample(Predictors(model, dataset), rows, np.ones(len(rows))), intercept=False)
-    return sum(_block_bytes(design, block, rows, _CELL_BYTES[model.node.kind]) for block in design.blocks)
+    return sum(_block_bytes(design, block, rows, KINDS[model.node.kind].cell_bytes) for block in design.blocks)
 
 
 def _block_bytes(design: Design, block: Block, rows: Positions, cell: int) -> int:

@@ -1,5 +1,8 @@
 """What the choices of a study's models mean, each said once however many models make it."""
 
+from collections.abc import Mapping
+
+from ...functions.traits import KINDS_OF_MODEL
 from ...functions.tuning import TUNING_FOLDS, alternatives, is_tuned
 from ...plan import Model, Step, Surv, TimeTo
 from ..speaker import English
@@ -8,18 +11,7 @@ from ..wording import paragraph
 
 _SHRINKING = ("lasso", "ridge", "elastic_net")
 _INNER = "the tuning part where a validation has one, and otherwise by cross-validation inside the training data"
-_LEARNERS = {
-    "xgboost": "Boosted trees have XGBoost's default settings unless stated.",
-    "random_forest": "A random forest has scikit-learn's default settings unless stated, and its risk is the mean of "
-    "its trees'.",
-    "odds": "The score of a naive Bayes classifier is the sum of the log odds ratios, each estimated on its own, of "
-    "the features that are present.",
-    "gaussian": "Gaussian naive Bayes takes the columns to be independent and normal within each class.",
-    "isolation_forest": "An isolation forest ranks by how few random splits set a row apart, and never sees the "
-    "outcome.",
-    "mlp": "A multilayer perceptron is trained on mini-batches, from seeded random weights, for a fixed number of "
-    "epochs.",
-    "lstm": "A long short-term memory network reads a patient's rows in order of time, up to the one that it predicts.",
+_REDUCERS = {
     "pca": "Principal components are those of the standardised columns of the training data.",
     "autoencoder": "An autoencoder learns to give back the columns of the training data, without the outcome; the "
     "model is fitted to its code.",
@@ -37,10 +29,20 @@ def penalties_of(models: list[Model]) -> list[Step]:
 
 
 def _learners(models: list[Model]) -> str:
-    used = {model.kind for model in models if model.kind != "naive_bayes"}
-    used |= {kind for model in models if model.kind == "naive_bayes" for kind in alternatives(model.options["kind"])}
-    used |= {step.kind for model in models for step in alternatives(model.options.get("reduce")) if step}
-    return paragraph(*(text for kind, text in _LEARNERS.items() if kind in used))
+    own = (
+        text
+        for name, kind in KINDS_OF_MODEL.items()
+        for text in _said_of([model for model in models if model.kind == name], kind.traits.convention)
+    )
+    reducers = {step.kind for model in models for step in alternatives(model.options.get("reduce")) if step}
+    return paragraph(*own, *(text for kind, text in _REDUCERS.items() if kind in reducers))
+
+
+def _said_of(alike: list[Model], convention: str | Mapping[str, str]) -> list[str]:
+    if isinstance(convention, str):
+        return [convention] if alike else []
+    used = {kind for model in alike for kind in alternatives(model.options["kind"])}
+    return [text for kind, text in convention.items() if kind in used]
 
 
 def _tuning(models: list[Model]) -> str:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 
+from ...functions.traits import traits_of
 from ...functions.tuning import alternatives
 from ...plan import Factor, Model, Named, NamedModel, Occurs, Step, Type, Value, Variable, written_levels
 from ..options import fill_step
@@ -12,8 +13,6 @@ from ..wording import listing, paragraph, quoted, sentence
 from .fitting import conventions, penalties_of
 from .variables import heading, stem
 
-_TREES = ("xgboost", "random_forest")
-_FLEXIBLE = (*_TREES, "isolation_forest", "mlp", "lstm")
 _FILLED = "a missing predictor is replaced by the median or the most frequent category of the training data"
 _AS_SAVED = "is treated as it was in the study that fitted the model"
 _MISSING = {
@@ -85,7 +84,7 @@ def predictor_coding(english: English) -> Passage | None:
         for node, (named, models) in uses.items()
     )
     sentences = ["The table shows how each predictor enters the models."]
-    if flexible := [f"`{model.name}`" for model in english.plan.models if model.node.kind in _FLEXIBLE]:
+    if flexible := [f"`{model.name}`" for model in english.plan.models if traits_of(model.node).flexible]:
         sentences.append(f"In {listing(flexible)}, a linear term is one column, whose effect may take any shape.")
     if any(variable.value.type is Type.TEXT for variable in uses):
         unseen = _by_option(english, "unseen", _UNSEEN)
@@ -123,7 +122,7 @@ def _closing(developed: list[Model], english: English) -> str:
         *(["a set of predictors has the members found in the training data"] if has_family else []),
         *(["a lasso or elastic net penalty can set weights to zero"] if selects else []),
         *(["tuning can leave out the groups named"] if any(m.options.get("select") for m in developed) else []),
-        *(["a tree chooses the predictors that it splits on"] if any(m.kind in _TREES for m in developed) else []),
+        *(["a tree chooses the predictors that it splits on"] if any(traits_of(m).trees for m in developed) else []),
     ]
     learned = f", except that {' and that '.join(exceptions)}" if exceptions else ""
     linear = [model for model in developed if model.kind in ("logistic", "cox")]

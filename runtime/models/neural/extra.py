@@ -4,6 +4,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from ....compiler import refusal
+from ....compiler.functions.traits import traits_of
 from ....compiler.plan import Model, Plan, Step, walk
 from ....compiler.plan.saved import read_description
 
@@ -17,7 +18,7 @@ def require_extra(plan: Plan) -> None:
 def _has_network(model: Model) -> bool:
     steps = [node for node in walk([model]) if isinstance(node, Step)]
     folders = (Path(step.options["saved"].folder) for step in steps if step.kind == "fitted")
-    return any(step.kind in ("mlp", "lstm", "autoencoder") for step in steps) or any(
+    return any(step.kind == "autoencoder" or "keras" in traits_of(step).libraries for step in steps) or any(
         _has_network(read_description(folder).model.node) for folder in folders
     )
 
