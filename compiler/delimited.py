@@ -99,7 +99,14 @@ def data_rows(body: str, layout: Layout, locate: Callable[[int], str]) -> Iterat
     end = 0
     for cells in reader:
         start, end = end, reader.line_num
-        if end - start > 1 and not _quotes_close("".join(lines[start:end]), layout.delimiter):
+        record = "".join(lines[start:end])
+        if '\\"' in record and not (_quotes_close(record, layout.delimiter) and len(cells) == len(layout.names)):
+            raise refusal(
+                f'{locate(start + 1)}: a quotation mark is escaped with a backslash (\\"), as Spark and MySQL write it',
+                'export it with such marks doubled, as in "a ""b"" c", or as Parquet',
+                """from Spark, write it with .option("escape", '"')""",
+            )
+        if end - start > 1 and not _quotes_close(record, layout.delimiter):
             raise refusal(
                 f"{locate(start + 1)}: a quotation mark opens a cell and does not close it",
                 'close the quotes, and write a quotation mark inside them twice: "a ""b"" c"',

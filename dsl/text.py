@@ -82,7 +82,13 @@ def encoding_of(content: bytes, place: str | Path) -> str:
     matches = from_bytes(content, cp_isolation=ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
     if not matches:
         raise not_text(place)
-    return min((match.encoding for match in matches), key=ENCODINGS.index)
+    encoding = min((match.encoding for match in matches), key=ENCODINGS.index)
+    if encoding == "cp1252" and not content.decode(errors="ignore").isascii():
+        raise refusal(
+            f"{place} seems to mix UTF-8 and Windows-1252, and either reading would garble some letters",
+            "save it as UTF-8; if it was joined from several files, convert each first, or keep them apart in a folder",
+        )
+    return encoding
 
 
 def not_text(place: str | Path) -> StudyError:

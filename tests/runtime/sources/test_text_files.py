@@ -77,6 +77,10 @@ def test_unreadable_text_is_refused(tmp_path):
         ('id,x,n\n1,2,"a\n3,4,b\n5,6,"c"\n', "line 2: a quotation mark"),
         ('id,x,n\n1,2,a\n3,4,"b', "line 3: a quotation mark"),
         ('id,x,n\n1,2,"a\nb"\n\n3,<0.5,c\n', "line 5, column `x`: `<0.5` is not a number"),
+        ('id,x,n\n1,2,"a \\"b\\" c"\n', "line 2: a quotation mark is escaped with a backslash"),
+        ('id,x,n\n1,2,"5\\""\n3,4,"6\\""\n', "line 2: a quotation mark is escaped with a backslash"),
+        ('id,x,n\n1,2,"a\\",b"\n', "line 2: a quotation mark is escaped with a backslash"),
+        ("id,x,n\n1,2,µg\n".encode() + "3,4,µg\n".encode("cp1252"), "mix UTF-8 and Windows-1252"),
         ("id,x,X\n1,2,3\n", "2 columns named `x`"),
         ("idd,x\n1,2\n", "did you mean `idd`"),
         ("", "is empty"),
@@ -87,6 +91,11 @@ def test_a_faulty_file_is_refused_with_its_place(tmp_path, content, message):
     with pytest.raises(StudyError, match=message) as caught:
         read(saved(tmp_path, content), X, id=ID)
     assert "t.csv" in str(caught.value)
+
+
+def test_a_backslash_may_end_a_quoted_cell(tmp_path):
+    saved(tmp_path, 'site,x\n"C:\\",1\n5" tall,2\n')
+    assert read(tmp_path, SITE) == {"site": ["C:\\", '5" tall']}
 
 
 def test_gzip_is_read_unless_cut_short(tmp_path):
