@@ -8,7 +8,7 @@ from ...dsl.text import read_text
 from ..faults import Faults
 from ..nodes import compared, constant, joined
 from ..operators import alike, arithmetic
-from ..plan import Codes, Combined, Index, Reduce, Shorthand, Type, Value, rewritten
+from ..plan import Codes, Combined, Events, Index, Reduce, Shorthand, Stream, Type, Value, rewritten, walk
 from ..program import Program, shipped_studies
 from ..windows import filtered
 from .kinds import AnyStream, Length, Syntax, Time, choice, number
@@ -42,6 +42,15 @@ def charlson(
     table of one ICD version and no `system` column, say which: V43.4 is a graft in ICD-9 and a car crash in ICD-10."""
     if "code" not in stream.columns:
         raise site.refusal("these events have no `code`", 'declare it: events(..., code = "the column")')
+    tables = (node for node in walk([stream.node], lambda node: isinstance(node, Stream)) if isinstance(node, Events))
+    if system == "both" and not all(table.system for table in tables):
+        site.scope.names.program.faults.warn(
+            "`charlson` reads codes with no `system` as both ICD-9 and ICD-10, so some of ICD-10's transport "
+            "accidents, such as V43.4, score as diseases",
+            'say which they are: charlson(..., system = "icd10") or "icd9"',
+            'or declare the column that tells: events(..., system = "the column")',
+            span=site.span,
+        )
     path, program = shipped_studies()["charlson"].parent / "scores" / "charlson.study", Program(Faults())
     program.take_in(Document(str(path), read_text(path)))
     names = type(site.scope).of(program).names

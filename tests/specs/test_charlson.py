@@ -53,6 +53,18 @@ def test_a_table_of_one_version_can_say_which():
     assert scores(crash_or_graft, 'charlson(dx[time <= index], system = "icd9")', "") == [1, 0]
 
 
+@pytest.mark.parametrize(
+    ("call", "warnings"), [("mixed", 0), ("bare", 1), ("mixed | bare", 1), ('bare, system = "icd10"', 0)]
+)
+def test_codes_of_no_stated_version_are_warned_of(call, warnings):
+    plan = compile_text(f"""
+        data {{ a = events("a", id = "id", time = "date", code = "code", system = "version")
+                b = events("b", id = "id", time = "date", code = "code") }}
+        cohort {{ index = 2020-01-01  mixed = a[time <= index]  bare = b[time <= index] }}
+        features {{ score = charlson({call}) }}""")
+    assert sum("V43.4" in warning for warning in plan.warnings) == warnings
+
+
 def test_a_study_can_use_the_lists():
     call = 'charlson(dx[charlson_peripheral_vascular, time <= index], system = "icd10")'
     assert scores([[(0, "I70.2"), (0, "I50")], [(0, "V43.4")]], call, "") == [1, 0]
