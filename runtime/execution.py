@@ -8,6 +8,8 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from threadpoolctl import threadpool_limits
+
 from ..compiler import refusal
 from ..compiler.plan import Plan, Value
 from ..compiler.plan.storage import save_plan
@@ -17,7 +19,7 @@ from .context import Context
 from .dataset import Dataset
 from .extraction import extract_or_reuse, not_in_file
 from .folder import scratch_in
-from .machine import many_fits, reuse_memory
+from .machine import reuse_memory
 from .manifest import Manifest
 from .notices import plainly_if_public
 from .results import Analysed, Results, Validated
@@ -96,11 +98,12 @@ def _study(
     analysed = analyse(study, [named for named in plan.analyses if not named.node.models])
     if not plan.models:
         return None, analysed
-    with manifest.timing("models"), many_fits():
+    # The fits are what runs in parallel: BLAS's own threads would only compete, and change the order of sums.
+    with manifest.timing("models"), threadpool_limits(1):
         validated = validate(context, dataset)
         validated.notices.extend(few_test_events(validated))
     if of_models := [named for named in plan.analyses if named.node.models]:
-        with manifest.timing("analyses"), many_fits():
+        with manifest.timing("analyses"), threadpool_limits(1):
             analysed |= analyse(replace(study, validated=validated), of_models)
     return validated, analysed
 

@@ -10,8 +10,6 @@ from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
-from threadpoolctl import threadpool_limits
-
 _M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD = -1, -2, -3  # malloc.h
 _SELDOM = 50_000  # new objects between collections
 _WORTH_COLLECTING = 1 << 20  # kB at the peak; a collection reads every object of every library
@@ -79,10 +77,3 @@ def seldom_collecting() -> Iterator[None]:
         yield
     finally:
         gc.set_threshold(usual)
-
-
-@contextmanager
-def many_fits() -> Iterator[None]:
-    """The fits are what runs in parallel: BLAS's own threads would only compete, and change the order of sums."""
-    with threadpool_limits(1):
-        yield

@@ -1,11 +1,9 @@
-"""Extraction: read the tables, sweep the shards, and gather what later steps need."""
+"""The passes over all shards: count the rows, find the members, sweep, and gather what later steps need."""
 
-from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
-from itertools import chain, pairwise
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -14,93 +12,43 @@ import polars as pl
 from ...compiler import refusal
 from ...compiler.plan import (
     Ancestors,
-    Column,
     Each,
-    Events,
     Every,
     Index,
     Outcome,
-    PatientColumn,
     Plan,
     Reduce,
     Role,
     Stream,
-    Table,
     Value,
     in_hash_order,
     rewritten,
 )
 from ..context import Context, Done
-from ..dataset import Dataset, Floats, Integers, Mask, Texts, Times
+from ..dataset import Dataset, Floats, Integers, Mask, Times
 from ..machine import return_memory
 from ..results import Extracted, Ledger, Shape
 from ..sources.interface import Root
 from .census import depends_on_rows, is_of_codes, keys_of_codes, keys_seen, members_of, without_rows
-from .codes import Descendants
-from .concepts import Ancestry, read_descendants
+from .concepts import Ancestry
 from .families import Census, Families
-from .findings import Finding, Findings, reported
+from .findings import reported
 from .gathering import Gathering
 from .indexes import UpTo, indexed, require_few_rows, row_counts
 from .members import Key, Lineage, Members
-from .needs import Needs, needs_of, read_by
+from .needs import needs_of, read_by
 from .output import remove_parts, write_part
-from .patients import Patients, SomePatients, by_patient, chosen_patients, find_patients, read_table, require_shared_ids
 from .queries import query_of
 from .room import Matrices, is_in_doubt, no_matrices, require_room_for_shards
 from .rows import Rows
 from .runs import MOST_COLUMNS, Runs
-from .scan import Blocks, Scanned, Scanner
 from .shard import Request, Shard, Swept, eligible, patients_of, sweep
-from .spilling import LocalStore
-from .store import Pass, Span, Store, Work
+from .store import Span, Work
+from .tables import Tables, read_tables
 from .times import not_later
-from .vectors import Vector, take
+from .vectors import Vector
 
 SHARD_EVENTS = 1 << 19
-_EVENTS_PER_PATIENT = 4  # what a patient's row costs, when shards are balanced
-
-
-@dataclass(frozen=True)
-class _Tables:
-    patients: Patients
-    columns: dict[PatientColumn, Vector]
-    events: dict[Events, Scanned]
-    findings: Findings
-    descendants: Descendants
-    store: Store
-
-    def texts(self) -> dict[tuple[Table | Events, Column], tuple[str, ...]]:
-        of_patients = {(c.table, c.column): v.levels for c, v in self.columns.items() if isinstance(v, Texts)}
-        of_events = {(t, c): v.levels for t, read in self.events.items() for c, v in read.texts.items()}
-        return dict(chain(of_patients.items(), of_events.items()))
-
-    def shards(self, shard_events: int, extra: Floats | None = None) -> list[Span]:
-        """Runs of blocks that cost about as much as that many events. `extra` is a further cost of each patient."""
-        edges = Blocks(len(self.patients)).edges
-        before = edges * _EVENTS_PER_PATIENT
-        if extra is not None:
-            before += np.append(0, np.cumsum(extra))[edges].astype(np.int64)
-        for scanned in self.events.values():
-            before += scanned.offsets
-        starts = np.flatnonzero(np.diff(before[:-1] // shard_events, prepend=-1))
-        spans = []
-        for number, blocks in enumerate(pairwise([*starts.tolist(), len(before) - 1])):
-            own = slice(*edges[list(blocks)].tolist())
-            columns = {column: take(vector, own) for column, vector in self.columns.items()}
-            spans.append(Span(number, *blocks, own.start, self.patients.ids[own], columns))
-        return spans
-
-    def map(self, step: str, shards: list[Span], work: Work[Done], folder: Path | None = None) -> Iterator[Done]:
-        return self.store.map(Pass(step, self.events, self.descendants), shards, work, folder)
-
-    def survey(self, step: str, needs: Needs, shards: list[Span], work: Callable[[Rows], Done]) -> Iterator[Done]:
-        """A pass over the patients of each shard, with only the events that it needs."""
-        events = {
-            table: self.events[table].narrowed(table, own, self.descendants) for table, own in needs.events.items()
-        }
-        tables = replace(self, events=events)
-        return tables.map(step, shards, lambda _span, shard, _folder: work(patients_of(shard)))
 
 
 def request_of(plan: Plan, wanted: Iterable[Value]) -> Request:
@@ -120,7 +68,7 @@ def extract(
     """Applies the cohort and writes `dataset.parquet` in the folder. Only `wanted` and the outcomes stay in memory."""
     plan, kept = context.plan, in_hash_order(wanted)
     request = request_of(plan, kept)
-    with _read(context, root, request) as tables:
+    with read_tables(context, root, request) as tables:
         rows = _row_counts(context, tables, shard_events)
         census = _census(context, root, request, tables, tables.shards(shard_events, rows * _row_cost(request, {})))
         shards = tables.shards(shard_events, rows * _row_cost(request, census.members))
@@ -150,7 +98,7 @@ def extract(
 
 
 def _apart(
-    tables: _Tables, shards: list[Span], work: Work[tuple[Swept, dict[Value, Shape]]], chosen: list[int]
+    tables: Tables, shards: list[Span], work: Work[tuple[Swept, dict[Value, Shape]]], chosen: list[int]
 ) -> Iterator[Dataset]:
     """Some shards, each as a data set of its own."""
     for part, _ in tables.map("Estimating memory", [shards[number] for number in chosen], work):
@@ -204,7 +152,7 @@ def revisit(
         found = {value: families.runs(own) if own.families else rows.vector(own) for value, own in moved.items()}
         return [work(row[rows.patient + first], rows.numbers(index), found)]
 
-    with _read(context, root, request) as tables:
+    with read_tables(context, root, request) as tables:
         ids = tables.patients.ids.cast(pl.String)
         row = ids.replace_strict(dataset.ids.gather(places), places, default=-1, return_dtype=pl.Int64).to_numpy()
         counts, last = _row_counts(context, tables, SHARD_EVENTS), dataset.index[row]
@@ -216,47 +164,14 @@ def revisit(
 
 def read_patient(context: Context, root: Root, request: Request, id_: str) -> tuple[Rows, Census]:
     """One patient, with no index yet, and the members of their families whether or not the rules keep them."""
-    with _read(context, root, request, id_) as tables:
+    with read_tables(context, root, request, id_) as tables:
         _row_counts(context, tables, SHARD_EVENTS)  # refuses an index with no end
         shards, unruled = tables.shards(SHARD_EVENTS), replace(request, cohort=request.cohort.replace(rules=()))
         (rows,) = tables.survey("Finding the patient", request.needs, shards, lambda rows: rows)
         return rows, _census(context, root, unruled, tables, shards)
 
 
-@contextmanager
-def _read(context: Context, root: Root, request: Request, id_: str | None = None) -> Iterator[_Tables]:
-    cohort, needs = request.cohort, request.needs
-    listed = in_hash_order([*needs.tables, *(part for part in cohort.population if isinstance(part, Table))])
-    read = {table: read_table(context, root, table, needs.tables.get(table, set())) for table in listed}
-    patients = find_patients(context, root, read)
-    columns: dict[PatientColumn, Vector] = {}
-    findings: Findings = {}
-    for table, rows in read.items():
-        vectors, unknown = by_patient(table, rows, patients)
-        columns |= {PatientColumn(type=c.type, table=table, column=c): vector for c, vector in vectors.items()}
-        findings[table] = Counter({Finding.READ: len(rows.ids), Finding.UNKNOWN_PATIENT: unknown})
-    if (chosen := chosen_patients(context, patients, id_)) is not None:
-        patients, columns = SomePatients(patients, chosen), {c: take(vector, chosen) for c, vector in columns.items()}
-    descendants = read_descendants(context, root, needs.concepts)
-    with closing(_store(context)) as store:
-        events: dict[Events, Scanned] = {}
-        for table in in_hash_order(needs.events):
-            events[table] = store.fill(root, Scanner(table, needs.events[table], patients, descendants))
-            found = findings[table] = events[table].findings
-            known = found[Finding.READ] - found[Finding.UNKNOWN_PATIENT]
-            require_shared_ids(root.describe(table.source), table.id, found[Finding.READ], known)
-        yield _Tables(patients, columns, events, findings, descendants, store)
-
-
-def _store(context: Context) -> Store:
-    if context.cluster:
-        from ..spark.store import SparkStore
-
-        return SparkStore(context)
-    return LocalStore(context)
-
-
-def _row_counts(context: Context, tables: _Tables, shard_events: int) -> Floats:
+def _row_counts(context: Context, tables: Tables, shard_events: int) -> Floats:
     """Of each patient, at most."""
     index = context.plan.cohort.index
     if not isinstance(index, Each | Every | UpTo):
@@ -274,7 +189,7 @@ def _row_cost(request: Request, members: dict[Value, Members]) -> float:
     return 1 + len(request.values) / 10 + cells / 50
 
 
-def _census(context: Context, root: Root, request: Request, tables: _Tables, shards: list[Span]) -> Census:
+def _census(context: Context, root: Root, request: Request, tables: Tables, shards: list[Span]) -> Census:
     lineage = _lineage(context, root, request, tables)
     keys: dict[Reduce, set[Key]] = {family: set() for family in request.families}
     of_events: dict[Reduce, Reduce] = {}
@@ -303,7 +218,7 @@ def _census(context: Context, root: Root, request: Request, tables: _Tables, sha
     return Census(members_of(request.values, keys), lineage)
 
 
-def _lineage(context: Context, root: Root, request: Request, tables: _Tables) -> Lineage:
+def _lineage(context: Context, root: Root, request: Request, tables: Tables) -> Lineage:
     if any(isinstance(column, Ancestors) for family in request.families for column in family.by):
         return Ancestry(context, root, chain.from_iterable(tables.texts().values()))
     return lambda concepts: [[concept] for concept in concepts]

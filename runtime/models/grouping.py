@@ -19,7 +19,8 @@ from ..notices import Notice, quotable
 from .attributing import blended, no_attributions
 from .interface import Attributions, Fit, Prediction, Training
 from .rows import counted
-from .wrapping import Bind, Load, count_patients, linked, narrowed, read_state, with_options, write_state
+from .saving import read_state, write_state
+from .wrapping import Bind, Load, count_patients, linked, narrowed, with_options
 
 Done = TypeVar("Done")
 
@@ -123,7 +124,7 @@ class GroupedFit:
         for place, (group, fit) in enumerate(zip(self.state.groups, self.fits, strict=True)):
             for chosen, weight in ((rows & (places == place), 1.0), *[(shared, group.share)] * bool(shared.any())):
                 found = self._comparable(fit.predict(chosen))
-                figures = found.score[None] if found.risks is None else np.vstack([found.score, found.risks])
+                figures = found.stacked()
                 total = total if len(total) == len(figures) else total.repeat(len(figures), axis=0)
                 total[:, chosen] += weight * figures[:, chosen]
                 if chosen is not shared:

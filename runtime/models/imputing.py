@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from ...compiler import refusal
-from ...compiler.plan import NamedModel, Record, Term, Variable, in_hash_order
+from ...compiler.plan import NamedModel, Record, Variable
 from ..context import Context
 from ..dataset import Dataset, Flags, Floats, Integers, Mask, Times
 from ..design.splines import knot_shares, quantiles
@@ -22,7 +22,8 @@ from .interface import COEFFICIENTS, Attributions, Fit, Prediction, Training
 from .outcomes import known_outcomes
 from .rows import Rows, counted
 from .rubin import pooled_coefficients, pooled_equation
-from .wrapping import Bind, Load, count_patients, linked, read_state, unlinked, with_options, write_state
+from .saving import read_state, write_state
+from .wrapping import Bind, Load, count_patients, linked, unlinked, with_options, with_terms
 
 _DONORS = "donors.npz"
 Knots = dict[str, tuple[float, ...]]  # by the hash of a variable
@@ -42,8 +43,7 @@ def _plain(written: NamedModel, knots: Knots) -> NamedModel:
         return variable.replace(knots=knots[variable.digest]) if variable.digest in knots else variable
 
     terms = tuple(tuple(named.replace(node=fixed(named.node)) for named in term) for term in written.terms)
-    nodes = in_hash_order(Term(variables=in_hash_order(named.node for named in term)) for term in terms)
-    return with_options(written.replace(node=written.node.replace(terms=nodes), terms=terms), missing="stop")
+    return with_options(with_terms(written, terms), missing="stop")
 
 
 class ImputingLearner:

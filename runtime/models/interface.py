@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
+import numpy as np
 import polars as pl
 
 from ...compiler.plan import Model, NamedModel
@@ -40,6 +41,10 @@ class Prediction:
     risks: Floats | None  # horizons by rows (one horizon for a flag); None for a ranking
     averaged: int = 0  # rows with a level that training never saw
     dropped: int = 0  # the same, where they get no prediction
+
+    def stacked(self) -> Floats:
+        """The score and then each risk, by rows."""
+        return self.score[None] if self.risks is None else np.vstack([self.score, self.risks])
 
 
 @dataclass(frozen=True)

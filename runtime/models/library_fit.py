@@ -1,13 +1,10 @@
 """A fitted `Machine`, with its design and its baseline hazards."""
 
-import json
 from pathlib import Path
-from zipfile import BadZipFile
 
 import numpy as np
 import polars as pl
 
-from ...compiler import refusal
 from ...compiler.plan import NamedModel, Record
 from ..dataset import Dataset, Floats, Mask
 from ..design import Design, Learned, Positions, Support, describe_columns, design_equation, design_notices
@@ -17,8 +14,8 @@ from .interface import COEFFICIENTS, EQUATION, Attributions, Prediction
 from .links import Hazards
 from .machines import Machine
 from .rows import Rows
+from .saving import MODEL, read_state, reading_from, require_same, write_state
 
-_FILE = "model.json"
 _COMPETING = "competing"  # the folder of the model of the competing events
 
 
@@ -40,20 +37,17 @@ class LibraryFit:
 
     @classmethod
     def load(cls, machine: type[Machine], folder: Path, written: NamedModel, dataset: Dataset) -> "LibraryFit":
-        try:
-            taught = Taught.model_validate(json.loads((folder / _FILE).read_bytes()))
+        taught = read_state(folder, Taught, MODEL)
+        with reading_from(folder):
             machines = tuple(map(machine.load, _folders(folder, taught)))
-        except (OSError, ValueError, KeyError, EOFError, BadZipFile) as error:
-            raise refusal(f"{folder} holds no saved model that can be read", "run the study again") from error
-        if taught.model != written.node.digest:
-            raise refusal(f"the model saved in {folder} is not `{written.name}` as now written", "run the study again")
+        require_same(folder, taught.model, written)
         return cls(taught, machines, Rows(written, dataset))
 
     def save(self, folder: Path) -> None:
         for machine, own in zip(self._machines, _folders(folder, self._taught), strict=True):
             own.mkdir(parents=True, exist_ok=True)
             machine.save(own)
-        (folder / _FILE).write_text(json.dumps(self._taught.model_dump(), indent=1))
+        write_state(folder, self._taught, MODEL)
 
     def on(self, dataset: Dataset) -> "LibraryFit":
         return LibraryFit(self._taught, self._machines, Rows(self._rows.written, dataset))

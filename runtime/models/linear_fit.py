@@ -1,6 +1,5 @@
 """A fitted logistic or Cox model."""
 
-import json
 import math
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -9,7 +8,6 @@ from statistics import NormalDist
 import numpy as np
 import polars as pl
 
-from ...compiler import refusal
 from ...compiler.plan import NamedModel, Record, Variable
 from ..dataset import Dataset, Floats, Mask
 from ..design import (
@@ -30,8 +28,8 @@ from .links import Hazards, Odds
 from .penalties import Shrinkage
 from .proportionality import Proportionality
 from .rows import Rows
+from .saving import MODEL, read_state, require_same, write_state
 
-_FILE = "model.json"
 _Z = NormalDist().inv_cdf(0.975)
 
 _EMPTY = "left out: no training row has these levels together"
@@ -101,18 +99,12 @@ class LinearFit:
 
     @classmethod
     def load(cls, folder: Path, written: NamedModel, dataset: Dataset) -> "LinearFit":
-        try:
-            estimates = Estimates.model_validate(json.loads((folder / _FILE).read_bytes()))
-        except (OSError, ValueError) as error:
-            raise refusal(f"{folder} holds no saved model that can be read", "run the study again") from error
-        if estimates.model != written.node.digest:
-            raise refusal(f"the model saved in {folder} is not `{written.name}` as now written", "run the study again")
+        estimates = read_state(folder, Estimates, MODEL)
+        require_same(folder, estimates.model, written)
         return cls(estimates, Rows(written, dataset))
 
     def save(self, folder: Path) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
-        estimates = self._estimates.replace(centres=tuple(self._centres().tolist()))
-        (folder / _FILE).write_text(json.dumps(estimates.model_dump(), indent=1))
+        write_state(folder, self._estimates.replace(centres=tuple(self._centres().tolist())), MODEL)
 
     def on(self, dataset: Dataset) -> "LinearFit":
         """The same fit, predicting the rows of another data set."""

@@ -12,7 +12,8 @@ from ..dataset import Dataset, Floats, Integers, Mask
 from ..notices import Notice
 from .attributing import no_attributions
 from .interface import EQUATION, Attributions, Fit, Prediction, Training
-from .wrapping import INNER, Bind, Load, linked, narrowed, read_state, write_state
+from .saving import read_state, write_state
+from .wrapping import INNER, Bind, Load, linked, narrowed
 
 _PREDICTOR = Call(type=Type.NUMBER, function="linear predictor", arguments=())
 _ORIGINAL = "original"

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from ...compiler import refusal
-from ...compiler.plan import Call, Constant, Named, NamedModel, Term, Type, Variable, in_hash_order
+from ...compiler.plan import Call, Constant, Named, NamedModel, Type, Variable
 from ..context import Context
 from ..dataset import Dataset, Floats, Integers, Mask
 from ..design.design import WITHOUT_COLUMNS
@@ -16,14 +16,7 @@ from .interface import Attributions, Fit, Prediction, Training
 from .library import LibraryLearner
 from .library_fit import LibraryFit
 from .reducers import REDUCERS, count_components
-from .wrapping import INNER, Bind, Load, narrowed, with_options
-
-Terms = tuple[tuple[Named[Variable], ...], ...]
-
-
-def _with_terms(written: NamedModel, terms: Terms) -> NamedModel:
-    nodes = in_hash_order(Term(variables=in_hash_order(named.node for named in term)) for term in terms)
-    return written.replace(node=written.node.replace(terms=nodes), terms=terms)
+from .wrapping import INNER, Bind, Load, Terms, narrowed, with_options, with_terms
 
 
 def _components(written: NamedModel) -> list[Named[Variable]]:
@@ -43,13 +36,13 @@ def _passed(written: NamedModel) -> Terms:
 def _outer(written: NamedModel) -> NamedModel:
     """The terms that are reduced. No reduction can keep a missing value as it is."""
     passed, missing = _passed(written), written.node.options["missing"]
-    outer = _with_terms(written, tuple(term for term in written.terms if term not in passed))
+    outer = with_terms(written, tuple(term for term in written.terms if term not in passed))
     return with_options(outer, missing="stop" if missing == "keep" else missing)
 
 
 def _inner(written: NamedModel) -> NamedModel:
     terms = (*((named,) for named in _components(written)), *_passed(written))
-    return with_options(_with_terms(written, terms), reduce=None, min_patients=None)
+    return with_options(with_terms(written, terms), reduce=None, min_patients=None)
 
 
 def _holding(written: NamedModel, dataset: Dataset, components: Floats) -> Dataset:

@@ -19,8 +19,9 @@ from ..travel import Resident
 from .choices import Point, axes_of, chosen, in_words
 from .folds import has_outcome, inner_folds
 from .interface import Attributions, Fit, Learner, Prediction, Training
+from .saving import read_state, write_state
 from .search import grid, parzen
-from .wrapping import INNER, Bind, Load, count_patients, read_state, with_options, write_state
+from .wrapping import INNER, Bind, Load, count_patients, with_options
 
 _LOSSES = ("deviance", "brier")  # more is better of every other metric
 _TABLE = {

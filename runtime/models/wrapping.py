@@ -1,31 +1,34 @@
 """What the steps around a model share. Each works on any `Learner`, and on the model without its own options."""
 
-import json
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, ClassVar, Generic, Self, TypeVar
+from typing import Any, ClassVar, Generic, Self
 
 import numpy as np
 import polars as pl
 
-from ...compiler import refusal
-from ...compiler.plan import NamedModel, Outcome, Record, TimeOutcome
+from ...compiler.plan import Named, NamedModel, Outcome, Term, TimeOutcome, Variable, in_hash_order
 from ..dataset import Dataset, Floats, Integers, Mask
 from .interface import Attributions, Fit, Learner, Training
+from .saving import State, read_state, write_state
 from .solver import expit, risk_from
 
 Bind = Callable[[NamedModel, Dataset], Learner]
 Load = Callable[[Path, NamedModel, Dataset], Fit]
-State = TypeVar("State", bound=Record)
+Terms = tuple[tuple[Named[Variable], ...], ...]
 
 INNER = "inner"  # the folder of the fit inside a step
-_FILE = "step.json"
 _NEAREST = 1e-15  # a risk of 0 or 1 is moved this far inside, where it has a logit
 
 
 def with_options(written: NamedModel, **options: Any) -> NamedModel:
     return written.replace(node=written.node.replace(options=written.node.options | options))
+
+
+def with_terms(written: NamedModel, terms: Terms) -> NamedModel:
+    nodes = in_hash_order(Term(variables=in_hash_order(named.node for named in term)) for term in terms)
+    return written.replace(node=written.node.replace(terms=nodes), terms=terms)
 
 
 def narrowed(training: Training, rows: Mask, *key: object) -> Training:
@@ -52,18 +55,6 @@ def linked(outcome: Outcome, risks: Floats) -> Floats:
 
 def unlinked(outcome: Outcome, predictor: Floats) -> Floats:
     return risk_from(predictor) if isinstance(outcome, TimeOutcome) else expit(predictor)
-
-
-def write_state(folder: Path, state: Record) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
-    (folder / _FILE).write_text(json.dumps(state.model_dump(), indent=1))
-
-
-def read_state(folder: Path, kind: type[State]) -> State:
-    try:
-        return kind.model_validate(json.loads((folder / _FILE).read_bytes()))
-    except (OSError, ValueError) as error:
-        raise refusal(f"{folder} holds no saved model that can be read", "run the study again") from error
 
 
 @dataclass(frozen=True)

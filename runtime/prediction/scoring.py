@@ -168,7 +168,7 @@ def _of_model(
 
 def _figures(found: Prediction, shown: Mask) -> np.ndarray:
     """The score and then each risk, for all rows."""
-    own = found.score[None] if found.risks is None else np.vstack([found.score, found.risks])
+    own = found.stacked()
     figures = np.full((len(own), len(shown)), np.nan)
     figures[:, shown] = own
     return figures

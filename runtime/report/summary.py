@@ -10,7 +10,7 @@ from .blocks import Grid
 from .released import Released
 from .topics.deviations import overall, tag
 from .topics.flow import has_repeated_rows, unit_of
-from .topics.measures import HEADLINES, measure_of, name_of, variation
+from .topics.measures import HEADLINES, figure_of, name_of, variation
 from .topics.overview import overview
 from .topics.parts import Part, most_honest, parts_of
 
@@ -121,7 +121,7 @@ def _tiles(model: NamedModel, part: Part) -> list[Tile]:
     tiles = []
     for metrics, reading in HEADLINES:
         if row := part.first_of(metrics):
-            estimate, _, interval = wording.with_interval(row, measure_of(row["metric"]).decimals).partition(" (")
+            estimate, _, interval = figure_of(row).partition(" (")
             spread = f"{'range over ' if row['spread_low'] is not None else ''}{variation(row)}"
             tiles.append(Tile(name_of(model, row), estimate, interval and f"95% CI {interval[:-1]}", spread, reading))
     return tiles

@@ -8,11 +8,12 @@ from threading import Event
 from typing import Any
 
 from pyspark import RDD, Accumulator, StorageLevel
+from threadpoolctl import threadpool_limits
 
 from ...compiler import StudyError
 from ..context import Context, Done, Task
 from ..dataset import Dataset
-from ..machine import many_fits, reuse_memory
+from ..machine import reuse_memory
 from .transport import Shipment, packed, ship
 
 _BATCHES_A_CORE = 4  # enough to even out the cores' loads; each costs a Spark task
@@ -85,7 +86,7 @@ def _run(
     reuse_memory()
     try:
         results = work(inputs)  # first, since the limit holds only the libraries that are loaded
-        with many_fits():
+        with threadpool_limits(1):
             for done in results:
                 finished.add(1)
                 yield packed((done, None))

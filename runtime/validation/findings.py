@@ -34,7 +34,7 @@ class Findings:
         parts = [_saved(part, folder) for part in self.parts]
         held: dict[str, object] = {"parts": parts, "fits": len(self.fits)}
         if (found := self.prediction) is not None:
-            np.save(folder / _PREDICTION, np.vstack([found.score, *([] if found.risks is None else [found.risks])]))
+            np.save(folder / _PREDICTION, found.stacked())
             held["prediction"] = [found.risks is not None, int(found.averaged), int(found.dropped)]
         (folder / _FILE).write_text(json.dumps(held))
 

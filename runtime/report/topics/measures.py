@@ -67,8 +67,12 @@ def variation(row: wording.Record) -> str:
     )
 
 
+def figure_of(row: wording.Record) -> str:
+    return wording.with_interval(row, measure_of(row["metric"]).decimals)
+
+
 def cell(row: wording.Record | None) -> str:
     """The estimate with its confidence interval, and its variation on a line of its own."""
     if row is None:
         return ""
-    return f"{wording.with_interval(row, measure_of(row['metric']).decimals)}\n{variation(row)}".strip()
+    return f"{figure_of(row)}\n{variation(row)}".strip()

@@ -14,7 +14,7 @@ from generated_data import as_frames
 from prespec.compiler import StudyError, compile_text
 from prespec.compiler.plan import Synthetic
 from prespec.runtime.context import Context
-from prespec.runtime.extraction import extract, extract_or_reuse, pipeline
+from prespec.runtime.extraction import extract, extract_or_reuse, tables
 from prespec.runtime.extraction.output import is_exact
 from prespec.runtime.models import values_needed
 from prespec.runtime.sources import open_root
@@ -232,9 +232,9 @@ def test_a_database_is_read_again(is_reused, tmp_path):
 
 
 def test_a_file_that_changes_while_it_is_read_is_refused(is_reused, data, monkeypatch):
-    scan = pipeline.Scanner
+    scan = tables.Scanner
     monkeypatch.setattr(
-        pipeline, "Scanner", lambda *given: edit_unseen(data / "patients.csv", "p5", "q5") or scan(*given)
+        tables, "Scanner", lambda *given: edit_unseen(data / "patients.csv", "p5", "q5") or scan(*given)
     )
     with pytest.raises(StudyError, match=r"patients\.csv changed while it was being read"):
         is_reused(study(data), data)

@@ -8,8 +8,8 @@ from ... import wording
 from ...blocks import Block, Figure, Forest, Grid, Paragraph, Row
 from ...disclosure import Table
 from ...released import Released
-from ..measures import measure_of
-from .kind import Kind, figure_of, model_called, plotted, rows_used
+from ..measures import figure_of, measure_of
+from .kind import Kind, model_called, plotted, rows_used
 
 MOST_PAIRS_PLOTTED = 3  # with more, each model is plotted against the first
 _OWN = ("first_estimate", "second_estimate")

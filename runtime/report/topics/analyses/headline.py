@@ -7,8 +7,7 @@ import polars as pl
 from .....compiler.plan import NamedModel
 from ... import wording
 from ...blocks import Grid, Row
-from ..measures import measure_of, name_of
-from .kind import figure_of
+from ..measures import figure_of, measure_of, name_of
 
 Records = Mapping[str, wording.Record]  # by metric
 

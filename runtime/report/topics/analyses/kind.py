@@ -11,7 +11,7 @@ from ... import wording
 from ...blocks import Block, Estimate, Paragraph
 from ...disclosure import Policy, Table
 from ...released import Released
-from ..measures import measure_of
+from ..measures import figure_of
 
 
 @dataclass(frozen=True)
@@ -29,10 +29,6 @@ def model_called(plan: Plan, name: str) -> NamedModel:
 def is_near_another(policy: Policy, *within: str) -> pl.Expr:
     """Whether two rows' counts of one kind differ by a small number, which exact counts would give away."""
     return policy.is_small(pl.col("count").sort().diff()).any().over("metric", *within)
-
-
-def figure_of(row: wording.Record) -> str:
-    return wording.with_interval(row, measure_of(row["metric"]).decimals)
 
 
 def plotted(label: str, row: wording.Record) -> Estimate:

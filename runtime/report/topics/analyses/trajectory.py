@@ -13,9 +13,10 @@ from ...disclosure import Policy, Table
 from ...released import Released
 from ..curves import DIAGONAL, points_table
 from ..figures import IS_COUNT, figures_table
+from ..measures import figure_of
 from ..sizes import PART
 from .headline import grid, headline
-from .kind import Kind, figure_of, is_near_another, model_called, rows_used
+from .kind import Kind, is_near_another, model_called, rows_used
 
 _YEAR = 365.25
 _SHARES = ("specificity", "sensitivity", "ppv")
