@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import groupby, takewhile
+from itertools import accumulate, groupby, takewhile
 from typing import NamedTuple
 
 from .tokens import Token
@@ -22,6 +22,7 @@ class Line:
     code: str = ""
     comment: str = ""  # after the code
     tab: int = 0  # where spaces may be added, to line it up with its neighbours; 0 if nowhere
+    label: int = 0  # the same, before a binding's label
 
     @property
     def indent(self) -> int:
@@ -83,25 +84,34 @@ class Statement:
             tab = self._tab(start, stop)
             words = self._words(start, stop)
             lines.append(Line(" " * margin + words, tab=margin + len(self._words(start, tab)) if tab else 0))
+            if start == 0 and self.head > 2:
+                lines[0].label = margin + len(self.texts[0])
             if stop == len(self.tokens):
                 break
             if self.tokens[stop - 1].kind in _OPENERS:
                 bracket = bracket._replace(indent=bracket.margin + STEP)
             self.gaps.get(stop, Gap()).write(lines, bracket.indent)
             start, margin = stop, bracket.margin if self.tokens[stop].kind in _CLOSERS else bracket.indent
-        for _, cases in groupby(lines[1:], lambda line: line.indent):
-            align([[line] for line in cases])
+        for _, alike in groupby(lines[1:], lambda line: (line.indent, line.code.startswith(" =", line.tab))):
+            align([[line] for line in alike])
         return lines
 
     def _words(self, start: int, stop: int) -> str:
         return self.texts[start] + "".join(self.spaces[n] + self.texts[n] for n in range(start + 1, stop))
 
     def _tab(self, start: int, stop: int) -> int:
-        """The token of a line that is lined up: a binding's `=`, a rule's condition, or the `~` of a case."""
+        """The token of a line that is lined up: a rule's condition, a case's `~`, or a binding's or option's `=`."""
         if start == 0:
             return self.head - (self.texts[self.head - 1] == "=") if stop > self.head else 0
+        if self._is_lone_option(start, stop):
+            return start + 1
         tildes = (n for n in range(start + 1, stop) if self.texts[n] == "~" and self.tokens[n - 1].ends_value)
         return next(tildes, 0)
+
+    def _is_lone_option(self, start: int, stop: int) -> bool:
+        kinds = [token.kind for token in self.tokens[start:stop]]
+        depths = accumulate((kind in _OPENERS) - (kind in _CLOSERS) for kind in kinds)
+        return [n for n, depth in enumerate(depths) if kinds[n] == "=" and depth <= 0] == [1]
 
     def _fill(self, start: int, margin: int, bracket: _Bracket) -> tuple[int, _Bracket]:
         """Where the line that begins at `start` ends, and the bracket that is open there."""
@@ -142,7 +152,7 @@ class Statement:
 
 def align(statements: Sequence[list[Line]]) -> None:
     """Lines up the first lines' tabs. Where that would push a line past the width, another run starts."""
-    runs: list[list[list[Line]]] = [[]]
+    run: list[list[Line]] = []
     widest, furthest = 0, FURTHEST
     for lines in statements:
         if not 0 < (tab := lines[0].tab) <= FURTHEST:
@@ -150,18 +160,27 @@ def align(statements: Sequence[list[Line]]) -> None:
         longest = max(len(line.code) for line in _moving(lines) if not line.code.lstrip().startswith("#"))
         reach = tab + WIDTH - longest if longest <= WIDTH else FURTHEST
         if max(widest, tab) > min(furthest, reach):
-            runs.append([])
-            widest, furthest = 0, FURTHEST
-        runs[-1].append(lines)
+            _line_up(run, furthest)
+            run, widest, furthest = [], 0, FURTHEST
+        run.append(lines)
         widest, furthest = max(widest, tab), min(furthest, reach)
-    for run in runs:
-        column = max((lines[0].tab for lines in run), default=0)
-        for lines in run:
-            first, *others = _moving(lines)
-            spaces = " " * (column - first.tab)
-            first.code = first.code[: first.tab] + spaces + first.code[first.tab :]
-            for line in others:
-                line.code = line.code and spaces + line.code
+    _line_up(run, furthest)
+
+
+def _line_up(run: list[list[Line]], furthest: int) -> None:
+    """Labels too, if that leaves every tab within `furthest`."""
+    firsts = [lines[0] for lines in run]
+    labels = max((line.label for line in firsts), default=0)
+    pads = [line.label and labels - line.label for line in firsts]
+    if any(line.tab + pad > furthest for line, pad in zip(firsts, pads, strict=True)):
+        pads = [0] * len(run)
+    column = max((line.tab + pad for line, pad in zip(firsts, pads, strict=True)), default=0)
+    for lines, pad in zip(run, pads, strict=True):
+        first, *others = _moving(lines)
+        head = first.code[: first.label] + " " * pad + first.code[first.label : first.tab]
+        first.code = head.ljust(column) + first.code[first.tab :]
+        for line in others:
+            line.code = line.code and " " * (column - first.tab) + line.code
 
 
 def _moving(lines: list[Line]) -> list[Line]:

@@ -5,7 +5,6 @@ from random import Random
 
 import pytest
 from generated import compile_with_waivers, example
-from prespec.compiler import compile_text
 from prespec.dsl import Document, parse
 from prespec.dsl.formatter import formatted
 from prespec.dsl.tokens import spellings
@@ -54,13 +53,10 @@ def test_generated_studies_keep_their_meaning(seed):
 
 
 @pytest.mark.parametrize("path", STUDIES, ids=lambda path: f"{path.parent.name}/{path.stem}")
-def test_shipped_studies_keep_their_meaning(path):
+def test_shipped_studies_are_formatted_and_keep_their_meaning(path):
     text = path.read_text("utf-8")
     checked(scrambled(text, Random(path.name)))
-    result = checked(text)
-    assert all(len(line) <= 120 or line in text for line in result.splitlines())
-    if path.stem in ("quickstart", "crisis", "omop"):
-        assert compile_text(result, path.parent).digest == compile_text(text, path.parent).digest
+    assert fmt(text) == text, f"run: prespec fmt {path}"
 
 
 @pytest.mark.parametrize(
@@ -82,6 +78,11 @@ def test_shipped_studies_keep_their_meaning(path):
             'f {\na=case(\nx>10~"a",\ny~"b"\n)\nbbb=g(1,\n2)\n}',
             'f {\n  a   = case(\n    x > 10 ~ "a",\n    y      ~ "b"\n  )\n  bbb = g(1,\n          2)\n}\n',
         ),
+        ('f {\na "Long"=1\nbbb "B"=g(1,\n2)\n}', 'f {\n  a   "Long" = 1\n  bbb "B"    = g(1,\n' + " " * 17 + "2)\n}\n"),
+        (
+            "f {\na=g(\ny~x,\nb=[c=1],\nlong=2,\nd=3,e=4)\n}",
+            "f {\n  a = g(\n    y ~ x,\n    b    = [c = 1],\n    long = 2,\n    d = 3, e = 4)\n}\n",
+        ),
         ('s {\n a="""x  \n   y"""\n bb=1}', 's {\n  a  = """x  \n   y"""\n  bb = 1\n}\n'),
     ],
 )
@@ -93,6 +94,11 @@ def test_layout(written, expected):
 def test_a_long_call_breaks_between_its_outer_arguments():
     terms, inner = " + ".join(["predictor"] * 7), "penalty = ridge(lambda = tune(1, 2))"
     assert fmt(f"m {{ a = cox(y ~ {terms}, {inner}) }}") == f"m {{\n  a = cox(y ~ {terms},\n          {inner})\n}}\n"
+
+
+def test_labels_give_way_to_a_line_that_only_just_fits():
+    text = f'f {{\n  a "A long label" = "{"x" * 97}"\n  longer "B"       = 1\n}}\n'
+    assert fmt(text) == text
 
 
 def test_a_long_list_fills_its_lines():
