@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test studies spark benchmarks lint reference samples
+.PHONY: demo test studies spark benchmarks lint reference samples picture
 
 demo: .venv/installed
 	$(BIN)/prespec run specs/quickstart.study --out out/quickstart
@@ -28,6 +28,9 @@ reference: .venv/installed
 
 samples: .venv/installed
 	$(BIN)/python tests/fixtures/write_samples.py
+
+picture: .venv/installed
+	$(BIN)/python tests/support/picture.py
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

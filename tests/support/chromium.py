@@ -14,9 +14,13 @@ FLAGS += ["--disable-component-update", "--disable-sync"]
 def browser():
     if not (program := shutil.which("chromium")):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("chromium is not on PATH")
-    is_root = hasattr(os, "geteuid") and os.geteuid() == 0
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=FLAGS, chromium_sandbox=not is_root)
+        yield launched(playwright, program)
+
+
+def launched(playwright, program):
+    is_root = hasattr(os, "geteuid") and os.geteuid() == 0
+    return playwright.chromium.launch(executable_path=program, args=FLAGS, chromium_sandbox=not is_root)
 
 
 def opened(browser, out):
