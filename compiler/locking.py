@@ -7,12 +7,12 @@ from ..dsl.diagnostics import Diagnostic, StudyError, refusal
 from .deviations import deviations_of
 from .english import layers
 from .english.wording import listing
+from .functions import REDUCERS
 from .lock import Lock, lock_path, locks_in, write_lock
 from .nodes import amount, arguments_of
 from .plan import Call, Constant, Factor, Index, Matches, Plan, Reduce, Shorthand, Value
 
 _MOST_NAMED = 8
-_NEVER_EMPTY = ("any", "count", "n_distinct", "sum")
 _FIRST_PRESENT = ("coalesce", "earliest", "latest")
 _TOLERANT = (*_FIRST_PRESENT, "missing", "and", "or", "in", "if_else", "case")  # may have a value if a part has none
 
@@ -66,7 +66,7 @@ def _can_be_missing(value: Value, known: dict[Value, bool]) -> bool:
             case Factor() | Shorthand() | Matches():
                 known[value] = any(parts)
             case Reduce():
-                known[value] = value.function not in _NEVER_EMPTY
+                known[value] = not REDUCERS[value.function].zero_if_empty
             case Call() if value.function in _FIRST_PRESENT:
                 known[value] = all(parts)
             case _:
@@ -108,5 +108,5 @@ def _is_never_negative(value: Value) -> bool:
     if parts := arguments_of(value, "add", "multiply"):
         return all(map(_is_never_negative, parts))
     if isinstance(value, Reduce):
-        return value.function in ("any", "count", "n_distinct")
+        return REDUCERS[value.function].counts
     return (number := amount(value)) is not None and number >= 0

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from itertools import pairwise, product
 from math import prod
 
+from .functions import REDUCERS
 from .plan import Call, Constant, Reduce, Rule, Type, Value
 
 MOST_CASES = 5_000
@@ -60,7 +61,7 @@ def _as_count(flag: Value) -> Value:
 
 
 def _is_count(value: Value) -> bool:
-    return isinstance(value, Reduce) and value.function in ("count", "n_distinct")
+    return isinstance(value, Reduce) and REDUCERS[value.function].counts
 
 
 def _cases(subject: Value, constants: set[_Plain]) -> list[_Plain]:

@@ -21,4 +21,5 @@ from . import (
     validation,
     values,
 )
+from .streams import REDUCERS
 from .table import FUNCTIONS, Function, apply

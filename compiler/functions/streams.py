@@ -1,6 +1,6 @@
 """From a patient's events to one value."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
 from ...dsl import syntax
@@ -15,12 +15,31 @@ from .table import Parameter, Site, function
 IN_ITS_WINDOW = "when its window has ended"
 Picked = Annotated[Streamed | Series, instance("a stream of events", Streamed, Series)]
 Ties = Annotated[str, choice("order", "mean")]
-SUMMARIES: dict[str, tuple[tuple[Type, ...], Type | None]] = {}  # what each takes, and what it gives if not the same
 _BY = (
     Parameter("by", replace(SYNTAX, description="a column, or a list of them"), None),
     Parameter("min_patients", number(1, whole=True), None),
 )
 _AMOUNTS = (Type.NUMBER, Type.FLAG, Type.DURATION)
+
+
+@dataclass(frozen=True)
+class Reducer:
+    """What the rest of the product may assume of a function from events to one value. The defaults assume nothing."""
+
+    accepts: tuple[Type, ...] = ()  # the types of column that it summarises; none if it takes events
+    gives: Type | None = None  # if not the column's type
+    zero_if_empty: bool = False  # it is never missing: with no values it is 0
+    counts: bool = False  # it is whole, and never negative
+    like_its_values: bool = False  # a threshold on it says where the column's values lie, which dummy data follow
+    convention: str = ""  # a sentence for the Methods of a study that uses it
+
+
+REDUCERS = {
+    "count": Reducer(zero_if_empty=True, counts=True),
+    "any": Reducer(zero_if_empty=True, counts=True),
+    "first": Reducer(like_its_values=True),
+    "last": Reducer(like_its_values=True),
+}
 
 
 @function("there is a {stream.one}", known=IN_ITS_WINDOW, options=_BY)
@@ -60,7 +79,7 @@ def since(site: Site, stream: AnyStream, **family: Any) -> Value:
 
 
 def summary_type(name: str, column: Value, span: Span) -> Type:
-    accepts, gives = SUMMARIES[name]
+    accepts, gives = REDUCERS[name].accepts, REDUCERS[name].gives
     if column.type not in accepts:
         raise mismatch(f"a column that has a `{name}`", column, span, f"it takes: {', '.join(accepts)}")
     return gives or (Type.NUMBER if column.type is Type.FLAG else column.type)
@@ -78,39 +97,47 @@ def _picked(site: Site, name: str, source: Streamed | Series, ties: str, family:
     return event.read(source.value, site.span) if isinstance(source, Series) else event
 
 
-def _summary(name: str, english: str, manual: str, accepts: tuple[Type, ...], gives: Type | None = None) -> None:
+def _summary(name: str, english: str, manual: str, reducer: Reducer) -> None:
     def build(site: Site, series: AnySeries, **family: Any) -> Value:
         kind, options = summary_type(name, series.value, site.span), _family(site, series.stream, **family)
         return Reduce(type=kind, function=name, stream=series.stream.node, value=series.value, **options)
 
-    SUMMARIES[name] = accepts, gives
+    REDUCERS[name] = reducer
     manual = f"{manual} Missing values are skipped."
     function(english, name=name, manual=manual, known=IN_ITS_WINDOW, options=_BY)(build)
 
 
-_ORDERED = (*_AMOUNTS, Type.DATE, Type.DATETIME)
-_summary("sum", "the total {series.column} of the {series}", "The total; 0 with no values.", _AMOUNTS)
-_summary("mean", "the mean {series.column} of the {series}", "The mean; missing with no values.", _AMOUNTS)
-_summary("median", "the median {series.column} of the {series}", "The median; missing with no values.", _AMOUNTS)
+_CENTRE = Reducer(_AMOUNTS, like_its_values=True)
+_EXTREME = Reducer((*_AMOUNTS, Type.DATE, Type.DATETIME), like_its_values=True)
+_summary(
+    "sum",
+    "the total {series.column} of the {series}",
+    "The total; 0 with no values.",
+    Reducer(_AMOUNTS, zero_if_empty=True, like_its_values=True),
+)
+_summary("mean", "the mean {series.column} of the {series}", "The mean; missing with no values.", _CENTRE)
+_summary("median", "the median {series.column} of the {series}", "The median; missing with no values.", _CENTRE)
 _summary(
     "sd",
     "the standard deviation of the {series.column} of the {series}",
     "With divisor n - 1; missing below two values.",
-    _AMOUNTS,
+    Reducer(_AMOUNTS),
 )
-_summary("min", "the lowest {series.column} among the {series}", "The least; missing with no values.", _ORDERED)
-_summary("max", "the highest {series.column} among the {series}", "The greatest; missing with no values.", _ORDERED)
+_summary("min", "the lowest {series.column} among the {series}", "The least; missing with no values.", _EXTREME)
+_summary("max", "the highest {series.column} among the {series}", "The greatest; missing with no values.", _EXTREME)
 _summary(
     "n_distinct",
     "the number of different values of the {series.column} among the {series}",
     "How many different values.",
-    tuple(Type),
-    Type.NUMBER,
+    Reducer(tuple(Type), Type.NUMBER, zero_if_empty=True, counts=True),
 )
 _summary(
     "slope",
     "the yearly trend in the {series.column} of the {series}",
     "The least-squares change per year; missing below two different times.",
-    (Type.NUMBER, Type.FLAG),
-    Type.NUMBER,
+    Reducer(
+        (Type.NUMBER, Type.FLAG),
+        Type.NUMBER,
+        convention="A yearly trend is the slope of a least-squares line, and needs values at two different times.",
+    ),
 )

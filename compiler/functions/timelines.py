@@ -26,7 +26,7 @@ from ..plan import (
 )
 from ..windows import filtered
 from .kinds import FLAG, AnySeries, AnyStream, Delay, Length, Syntax, Time
-from .streams import SUMMARIES, summary_type
+from .streams import REDUCERS, summary_type
 from .table import Site, function
 
 if TYPE_CHECKING:
@@ -134,10 +134,9 @@ def _summarised(
     def read(name: str) -> Value:
         expression = written[name]
         _check_is_new(name, stream, expression)
-        choices = ["count", "any", "first", "last", *SUMMARIES]
-        if not (isinstance(expression, syntax.Call) and expression.function.name in choices):
+        if not (isinstance(expression, syntax.Call) and expression.function.name in REDUCERS):
             near = did_you_mean(name, ["gap"] if isinstance(over, Episodes) else ["within", "reset"])
-            hint = f"write {name} = max(column), or use {', '.join(choices)}"
+            hint = f"write {name} = max(column), or use {', '.join(REDUCERS)}"
             raise refusal("expected a summary of a column", near, hint, span=expression.span)
         return _summary(scope, over, expression)
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...compiler import refusal
+from ...compiler.functions import REDUCERS
 from ...compiler.plan import Call, Constant, Reduce, Shorthand, Type, Value
 from ..dataset import Floats, Integers
 from .groups import Grouped
@@ -18,7 +19,6 @@ from .summaries import summarise
 from .vectors import Vector, covered, ordinal, take
 
 _MOST_FILLED = 20_000_000  # values that a shard may hold for members with no event
-_OF_NO_EVENT = {"any": 0.0, "count": 0.0, "sum": 0.0, "n_distinct": 0.0}
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ class Families:
                 self.rows.dispute(reduce, covered(starts[disputed], stops[disputed], self.rows.size))
             parts.append((member, starts, stops, ordinal(values)))
             done += len(part.owners)
-        absent = _OF_NO_EVENT.get(reduce.function, np.nan)
+        absent = 0.0 if REDUCERS[reduce.function].zero_if_empty else np.nan
         member, starts, stops, values = _by_member(parts)
         return Runs(members.names, absent, self.rows.size, member, starts, stops, values)
 

@@ -9,6 +9,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from ...compiler.functions import REDUCERS
 from ...compiler.plan import DAY, Call, Constant, Plan, Reduce, Shorthand, Type, Value, spell
 from ..dataset import Family, Flags, Floats, Integers, Mask, Texts
 from .runs import MOST_COLUMNS, Runs
@@ -163,7 +164,9 @@ def _is_whole(value: Value) -> bool:
     match value:
         case Shorthand():
             return _is_whole(value.value)
-        case Reduce(function="count" | "n_distinct") | Call(function="year" | "month" | "week"):
+        case Reduce(type=Type.NUMBER):
+            return REDUCERS[value.function].counts
+        case Call(function="year" | "month" | "week"):
             return True
         case Call(function="age" | "subtract", arguments=arguments):
             return all(argument.type is Type.DATE for argument in arguments)

@@ -1,5 +1,6 @@
 """The outcomes and the predictors."""
 
+from ...functions import REDUCERS
 from ...plan import Call, Filter, Named, Node, Plan, Reduce, Shorthand, Summary, Value
 from ..outcomes import particulars
 from ..passage import Grid, Passage
@@ -91,15 +92,13 @@ def _conventions(nodes: list[Node]) -> str:
         if summaries
         else "",
         "Summaries of several values skip those that are missing."
-        if summaries - {"any", "count", "first", "last"}
+        if any(REDUCERS[name].accepts for name in summaries)
         else "",
         "The earliest or latest record is taken even if its value is missing; records at the same time are put in "
         "order of code and then of value."
         if summaries & {"first", "last"}
         else "",
-        "A yearly trend is the slope of a least-squares line, and needs values at two different times."
-        if "slope" in summaries
-        else "",
+        *(reducer.convention for name, reducer in REDUCERS.items() if name in summaries),
         "A predictor that is taken separately for each code, or the like, is a set of predictors; which of them a "
         "model uses is decided from its training data alone."
         if any(isinstance(node, Reduce) and node.by for node in nodes)
