@@ -9,6 +9,7 @@ from .cohort import cohort_of, root_of, written_root
 from .faults import UnboundName
 from .formulas import as_outcome
 from .functions.tests import tests_of
+from .functions.traits import traits_of
 from .meanings import Meaning, Modelled, Streamed, Tabled, Varied, as_written, described, node_of
 from .names import ROLES
 from .plan import (
@@ -215,9 +216,9 @@ def _check_homes(program: Program, meanings: dict[Definition, Meaning]) -> None:
 
 def _refuse_sequences(program: Program, models: tuple[NamedModel, ...]) -> None:
     for model in models:
-        if model.node.kind == "lstm":
+        if traits_of(model.node).sequential:
             program.faults.error(
-                "`lstm` reads a patient's earlier rows, and this cohort has one row per patient",
+                f"`{model.node.kind}` reads a patient's earlier rows, and this cohort has one row per patient",
                 "give each patient several, with an `index` of every(...) or each(...); or fit mlp(...)",
                 span=program.definitions[model.name].span,
             )

@@ -153,6 +153,7 @@ kind_of_model(
     Traits(
         "A long short-term memory network reads a patient's rows in order of time, up to the one that it predicts.",
         flexible=True,
+        sequential=True,
         libraries=("jax", "keras"),
     ),
 )

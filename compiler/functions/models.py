@@ -14,8 +14,8 @@ from ..plan.lazy import shared
 from .kinds import AnyModel, Syntax, choice, instance, items_of
 from .options import OF_EVERY_KIND, PENALTY
 from .table import FUNCTIONS, Parameter, Site, function
-from .traits import KINDS_OF_MODEL, KindOfModel, Traits
-from .tuning import alternatives, is_ranking, is_tuned
+from .traits import KINDS_OF_MODEL, KindOfModel, Traits, traits_of
+from .tuning import alternatives, has_path, is_ranking, is_tuned
 
 AnyFormula = Annotated[syntax.Formula, instance("a formula", syntax.Formula, hint="write outcome ~ a + b")]
 
@@ -108,6 +108,8 @@ def check_options(site: Site, model: Model) -> None:
         raise site.refusal(f"`{idle[0]}` is for {use}", "remove it")
     if options.get("metric") == ("harrell_c" if isinstance(model.outcome, FlagOutcome) else "auprc"):
         raise site.refusal(f'this outcome has no "{options["metric"]}"', 'write metric = "auc"')
+    if options.get("scale_pos_weight", 1) != 1 and isinstance(model.outcome, TimeOutcome):
+        raise site.refusal("`scale_pos_weight` is for a flag outcome, and this is a time to an event", "remove it")
     _check_tuning(site, model)
     for hidden, activation in product(alternatives(options.get("hidden")), alternatives(options.get("activation"))):
         if isinstance(activation, tuple) and len(activation) not in (
@@ -115,8 +117,11 @@ def check_options(site: Site, model: Model) -> None:
             len(hidden) if isinstance(hidden, tuple) else 1,
         ):
             raise site.refusal("give one `activation`, or one for each of the `hidden` layers")
-    if model.kind == "lstm" and any(getattr(rule, "kind", None) == "mice" for rule in alternatives(options["missing"])):
-        raise site.refusal("`lstm` cannot impute a patient's earlier rows by mice()", 'write missing = "indicator"')
+    rules = alternatives(options["missing"])
+    if traits_of(model).sequential and any(getattr(rule, "kind", None) == "mice" for rule in rules):
+        raise site.refusal(
+            f"`{model.kind}` cannot impute a patient's earlier rows by mice()", 'write missing = "indicator"'
+        )
     if options.get("penalty") and all(variable.basis in ("offset", "strata") for variable in variables):
         raise site.refusal("there is no weight to penalise", "add a term, or remove `penalty`")
     if options["calibrate"] and isinstance(model.outcome, TimeOutcome) and not model.outcome.at:
@@ -143,8 +148,8 @@ def _check_tuning(site: Site, model: Model) -> None:
 
 def _idle_options(model: Model) -> list[str]:
     options, tuned = model.options, is_tuned(model)
-    has_path = (penalty := options.get("penalty")) and penalty.options.get("lambda", 0) is None
-    serves = {"folds": tuned or has_path or options["calibrate"], "trials": tuned, "metric": tuned or has_path}
+    searches = tuned or has_path(model)
+    serves = {"folds": searches or options["calibrate"], "trials": tuned, "metric": searches}
     return [name for name, serving in serves.items() if options.get(name) and not serving]
 
 

@@ -17,6 +17,7 @@ class Traits:
     additive: bool = False  # each column adds to the score by itself
     flexible: bool = False  # a column's effect may take any shape
     trees: bool = False  # it chooses predictors to split on by the outcome, and can memorise its rows
+    sequential: bool = False  # it reads a patient's earlier rows
     attributions: bool = False  # it has exact SHAP values
     ranks: Callable[[dict[str, Any]], bool] = lambda _options: False  # whether it may give no risk
     libraries: tuple[str, ...] = ()  # the modules that fit it, whose versions the manifest records
