@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
+from ..english.outcomes import horizon
 from ..plan import CodeList, Constant, Filter, Model, Node, Outcome, Plan, Step, Stream, TimeOutcome, Value, walk
 
 Kind = Literal["part", "codes", "window", "conditions", "terms", "option", "horizons"]
@@ -62,7 +63,10 @@ class Comparison:
             return self._replaced(old, new)
         if isinstance(old, TimeOutcome) and isinstance(new, TimeOutcome) and old.at != new.at:
             aligned = old.replace(at=new.at)
-            return [Edit("horizons", old.at, new.at), *(self._within(aligned, new) if aligned != new else ())]
+            return [
+                Edit("horizons", _horizons(old), _horizons(new)),
+                *(self._within(aligned, new) if aligned != new else ()),
+            ]
         if isinstance(old, Filter) and isinstance(new, Filter):
             found = list(self._in_filter(old, new))
         elif isinstance(old, Step) and isinstance(new, Step):
@@ -156,6 +160,10 @@ class Comparison:
             yield from (edit for edit in edits if edit.owner)
             if pairs is None or not all(edit.owner for edit in edits):
                 yield Edit("option", was, now, option)
+
+
+def _horizons(outcome: TimeOutcome) -> tuple[str, ...]:
+    return tuple(horizon(outcome, time) for time in outcome.at)
 
 
 def _owned(edits: Edits, owner: str | None) -> Edits:

@@ -69,5 +69,5 @@ def review_of(old: Version, new: Version) -> Review:
         )
     if old.run and new.run:
         notes += inputs_between(old.run, new.run)
-        grids += figures_between(old.run, new.run)
+        grids += figures_between(old.run, old.plan, new.run, new.plan)
     return Review(old, new, changes_between(old.plan, new.plan), notes, grids)

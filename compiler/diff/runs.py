@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...dsl.diagnostics import refusal
+from ..english.outcomes import horizon
 from ..english.wording import listing
 from ..manifest import read_manifest
+from ..plan import Plan, TimeOutcome
 
 _HEADLINES = {
     "n": "rows",
@@ -43,8 +45,8 @@ def inputs_between(old: Path, new: Path) -> Iterator[str]:
         yield "The runs read the same data."
 
 
-def figures_between(old: Path, new: Path) -> Iterator[Grid]:
-    before, after = _figures(old), _figures(new)
+def figures_between(old: Path, old_plan: Plan, new: Path, new_plan: Plan) -> Iterator[Grid]:
+    before, after = _figures(old, old_plan), _figures(new, new_plan)
     rows = [
         (", ".join(filter(None, key)), before.get(key, "–"), after.get(key, "–"))
         for key in after | before
@@ -58,14 +60,17 @@ def _inputs(run: Path) -> dict[str, str]:
     return read_manifest(run, f"or compare {run / 'plan.json'} alone")["inputs"]
 
 
-def _figures(run: Path) -> dict[_Key, str]:
+def _figures(run: Path, plan: Plan) -> dict[_Key, str]:
+    outcomes = {model.name: model.node.outcome for model in plan.models}
     try:
         steps = _records(run / "tables" / "attrition.csv")
         figures: dict[_Key, str] = {("Patients in the cohort",): _spelt(steps[-1]["patients"], 0)}
         for row in _records(run / "tables" / "metrics.csv"):
             if (metric := row["metric"]) in _HEADLINES and not row["threshold"]:
-                horizon = row["horizon"] and f"at {float(row['horizon']):g}"
-                key = (row["model"], row["plan"], row["part"], _HEADLINES[metric], horizon)
+                outcome, name = outcomes.get(row["model"]), _HEADLINES[metric]
+                if row["horizon"] and isinstance(outcome, TimeOutcome):
+                    name += f" at {horizon(outcome, float(row['horizon']))}"
+                key = (row["model"], row["plan"], row["part"], name)
                 figures[key] = _spelt(row["estimate"], 0 if metric in ("n", "events") else 3)
     except (OSError, ValueError, LookupError, TypeError):
         raise refusal(f"the tables of {run} are not as its run wrote them", "run the study again") from None

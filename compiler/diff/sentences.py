@@ -5,12 +5,27 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..english import English
-from ..english.codes import spans_in_words
+from ..english.codes import is_plain, spans_in_words, spelt
 from ..english.options import option_words
 from ..english.outcomes import horizon
 from ..english.times import moment, window
 from ..english.wording import listing
-from ..plan import Bound, CodeList, Codes, Constant, Index, Node, Plan, Rule, Surv, TimeOutcome, Type, Variant
+from ..plan import (
+    Bound,
+    CodeList,
+    Codes,
+    Constant,
+    Index,
+    Node,
+    Plan,
+    Rule,
+    Step,
+    Term,
+    TimeOutcome,
+    Type,
+    Value,
+    Variant,
+)
 from .edits import Edit
 
 MOST_LISTED = 12
@@ -47,25 +62,35 @@ class Narrator:
                 lost = [f"no longer needs that {old.state(flag)}" for flag in before]
                 return f"a record that counts for {subject} {listing(gained + lost)}"
             case "terms":
-                gained = f"now uses {_some(sorted(map(new.describe, after)))}" if after else ""
-                lost = f"no longer uses {_some(sorted(map(old.describe, before)))}" if before else ""
-                return f"the model {subject} {', and '.join(filter(None, (gained, lost)))}"
+                return self._terms(subject, before, after)
             case "horizons":
-                was, now = (listing(f"{time:g}" for time in times) or "none" for times in (before, after))
-                unit = "" if isinstance(whole, Surv) and whole.time.type is Type.NUMBER else ", in days,"
-                return f"the times at which the risk of {subject} is predicted{unit} {from_to(was, now)}"
+                was, now = (listing(times) or "no time" for times in (before, after))
+                return f"the risk of {subject} is now predicted at {now}, instead of at {was}"
             case "option" if edit.option == "variants":
                 if (was := self.tried[before]) == (now := self.tried[after]):
                     return f"{subject} tries the same alternatives, but on a study that has changed"
                 return f"the alternatives that {subject} tries {from_to(f'“{was}”', f'“{now}”')}"
             case "option":
-                was, now = setting(before, old), setting(after, new)
+                was, now = _set_apart(before, old), _set_apart(after, new)
                 return f"the setting `{edit.option}` of {subject} {from_to(was, now)}"
         if after == whole or (isinstance(whole, Rule) and after == whole.condition):
             tell = English.state if isinstance(whole, Rule) and after != whole else English.describe
             return f"{subject} {from_to(*self._contrasted(before, after, tell))}"
         was, now = self._contrasted(before, after, English.describe)
         return f"in {subject}, {was} became {now}"
+
+    def _terms(self, subject: str, before: Sequence[Term], after: Sequence[Term]) -> str:
+        was, now = _splines(before), _splines(after)
+        kept = [value for value in now if value in was]
+        clauses = sorted(
+            f"now gives the spline of {self.new.refer(value)} {now[value].variables[0].knots} knots "
+            f"instead of {was[value].variables[0].knots}"
+            for value in kept
+        )
+        for verb, terms, splines, english in (("now", after, now, self.new), ("no longer", before, was, self.old)):
+            if others := set(terms) - {splines[value] for value in kept}:
+                clauses.append(f"{verb} uses {_some(sorted(map(english.describe, others)))}")
+        return f"the model {subject} {', and '.join(clauses)}"
 
     def _contrasted(self, before: Node, after: Node, tell: Callable[[English, Any], str]) -> tuple[str, str]:
         """If both read alike, the parts that differ tell them apart."""
@@ -80,7 +105,11 @@ class Narrator:
     def _codes(self, subject: str, before: CodeList, after: CodeList) -> str:
         old, new = before.extent, after.extent
         if old and new and old.system == new.system:
-            joined, left = spans_in_words(new.combined("-", old)), spans_in_words(old.combined("-", new))
+            gained, lost = new.combined("-", old), old.combined("-", new)
+            is_odd = not (is_plain(gained) and is_plain(lost))
+            if is_odd and isinstance(before, Codes) and isinstance(after, Codes):
+                return _rewritten(subject, before, after, bool(gained.edges), bool(lost.edges))
+            joined, left = spans_in_words(gained), spans_in_words(lost)
         elif isinstance(before, Codes) and isinstance(after, Codes) and before.system == after.system:
             was, now = set(before.patterns), set(after.patterns)
             joined, left = sorted(now - was), sorted(was - now)
@@ -109,6 +138,27 @@ def in_full(node: Node, english: English) -> str:
     if isinstance(node, TimeOutcome) and node.at:
         return f"{words}; risk is predicted at {listing(horizon(node, time) for time in node.at)}"
     return words
+
+
+def _splines(terms: Sequence[Term]) -> dict[Value, Term]:
+    """The main effects whose knots are given by their number."""
+    return {t.variables[0].value: t for t in terms if len(t.variables) == 1 and isinstance(t.variables[0].knots, int)}
+
+
+def _rewritten(subject: str, before: Codes, after: Codes, gains: bool, loses: bool) -> str:
+    """By what the author wrote, where the codes that moved make no range that anyone would write."""
+    was, now = spelt(before), spelt(after)
+    came, left = [code for code in now if code not in was], [code for code in was if code not in now]
+    if not (came and left):
+        return f"{_some(came or left)} {'joined' if came else 'left'} {subject}"
+    effect = "some codes leave and others join" if gains and loses else f"{'more' if gains else 'fewer'} codes count"
+    return f"in {subject}, {_some(left)} became {_some(came)}, so {effect}"
+
+
+def _set_apart(option: Any, english: English) -> str:
+    """A setting that is a whole phrase stands in quotes, so that its end is plain."""
+    words = setting(option, english)
+    return f"“{words}”" if type(option) is Step else words
 
 
 def _grid(variants: Sequence[Variant]) -> str:

@@ -8,6 +8,7 @@ from typing import Any, Literal
 from ..english.wording import sentence
 from ..plan import Constant, LabelledRule, Named, NamedPart, Node, Plan, Step, Validation
 from .edits import Comparison, Edit
+from .reach import reach_of_edit, reach_of_plan
 from .sentences import Narrator, in_full
 
 Kind = Literal["added", "removed", "changed", "renamed"]
@@ -60,7 +61,7 @@ class Sides:
         results = self._old_results | self._new_results
         for name in (name for name in after if name in before):
             old, new = before[name], after[name]
-            self.compare(name, f"`{name}`", old.node, new.node, self._reached(new) if name in results else ())
+            self.compare(name, f"`{name}`", old.node, new.node, self._reached(old, new) if name in results else ())
         for name, new in after.items():
             if name in before and before[name].label != new.label:
                 yield self.change(name, "changed", f"`{name}` is now labelled “{new.title}”")
@@ -142,9 +143,10 @@ class Sides:
             if edit.owner == named.name
         }
 
-    def _reached(self, named: Named[Any]) -> list[str]:
-        """A plan decides what every model is fitted to and tested on."""
-        return self.fitted if isinstance(named.node, Validation) else [named.name]
+    def _reached(self, old: Named[Any], new: Named[Any]) -> list[str]:
+        if isinstance(old.node, Validation) and isinstance(new.node, Validation):
+            return reach_of_edit(self.old, old, self.new, new)
+        return [*_reach(self.old, old), *_reach(self.new, new)]
 
     def _alone(self, named: Named[Any], kind: Kind, is_result: bool) -> Change:
         own, other = (self.narrator.new, self.old) if kind == "added" else (self.narrator.old, self.new)
@@ -154,9 +156,8 @@ class Sides:
             (isinstance(named.node, Step) and all(named.node != n.node for n in other.results))
             or named.node not in other.everything
         ):
-            return self.change(
-                named.name, kind, f"`{named.name}` was {kind}: {words}", [named.name, *self._reached(named)], **texts
-            )
+            reach = _reach(self.new if kind == "added" else self.old, named)
+            return self.change(named.name, kind, f"`{named.name}` was {kind}: {words}", reach, **texts)
         return self.change(named.name, kind, f"the name `{named.name}` was {kind}", None, **texts)
 
     def _moved(self, old: Named[Any], new: Named[Any]) -> Iterator[Change]:
@@ -171,6 +172,11 @@ class Sides:
         return self.change(
             labelled.label, kind, f"the rule “{labelled.label}” was {kind}: {words}", self.everything, **texts
         )
+
+
+def _reach(plan: Plan, named: Named[Any]) -> list[str]:
+    is_run = isinstance(named.node, Validation) and named in plan.validations
+    return reach_of_plan(plan, named) if is_run else [named.name]
 
 
 def _bindings(plan: Plan) -> dict[str, Named[Any]]:

@@ -11,10 +11,10 @@ _TEXT_TESTS = {"starts": "starts with", "words": "holds the word or phrase"}
 
 
 def is_abridged(node: Node) -> bool:
-    return isinstance(node, Codes | Concepts) and len(_spelt(node)) > MOST_IN_A_SENTENCE
+    return isinstance(node, Codes | Concepts) and len(spelt(node)) > MOST_IN_A_SENTENCE
 
 
-def _spelt(codes: Codes | Concepts) -> list[str]:
+def spelt(codes: Codes | Concepts) -> list[str]:
     if isinstance(codes, Concepts):
         return list(codes.ancestors)
     if codes.system not in ICD:
@@ -28,8 +28,8 @@ def _dotted(code: str, system: str) -> str:
 
 
 def _abridged(codes: Codes | Concepts) -> list[str]:
-    spelt = _spelt(codes)
-    return [*spelt[:3], f"{len(spelt) - 3:,} others"] if is_abridged(codes) else spelt
+    items = spelt(codes)
+    return [*items[:3], f"{len(items) - 3:,} others"] if is_abridged(codes) else items
 
 
 @phrase.register
@@ -38,7 +38,7 @@ def _codes(codes: Codes | Concepts, english: English) -> str:
 
 
 def in_full(codes: Codes | Concepts) -> str:
-    return _list_of(codes, _spelt(codes))
+    return _list_of(codes, spelt(codes))
 
 
 def _list_of(codes: Codes | Concepts, items: list[str]) -> str:
@@ -87,12 +87,24 @@ def spans_in_words(extent: Extent) -> list[str]:
     return [_span(low, high, extent.system) for low, high in extent.spans]
 
 
+def is_plain(extent: Extent) -> bool:
+    """Whether each span is a code or a range, as an author would write it."""
+    return extent.system not in ICD or all(_is_range(low, _before(high)) for low, high in extent.spans)
+
+
+def _is_range(low: str, last: str) -> bool:
+    return (low + last).isalnum() and (low == last or not (low.startswith(last) or last.startswith(low)))
+
+
+def _before(edge: str) -> str:
+    return edge[:-1] + chr(ord(edge[-1]) - 1)
+
+
 def _span(low: str, high: str, system: str) -> str:
     """An edge that ends in a sign is what sorts just after a code that ends in 9 or Z."""
-    last = high[:-1] + chr(ord(high[-1]) - 1)
-    if not low[-1].isalnum():
-        first = _dotted(low[:-1] + chr(ord(low[-1]) - 1), system)
-        return f"the codes after {first}" + (f" and before {_dotted(high, system)}" if high[-1].isalnum() else "")
-    if not last[-1].isalnum():
-        return f"the codes from {_dotted(low, system)} to before {_dotted(high, system)}"
-    return " to ".join(dict.fromkeys(_dotted(code, system) for code in (low, last)))
+    last = _before(high)
+    if _is_range(low, last):
+        return " to ".join(dict.fromkeys(_dotted(code, system) for code in (low, last)))
+    start = f"from {_dotted(low, system)}" if low.isalnum() else f"after {_dotted(_before(low), system)}"
+    end = f"to the end of {_dotted(last, system)}" if last.isalnum() else f"that come before {_dotted(high, system)}"
+    return f"the codes {start} {end}"

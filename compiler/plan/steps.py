@@ -40,6 +40,11 @@ class Model(Step):
 class Validation(Step):
     models: tuple[Model, ...] | None = None  # None: every model
 
+    @property
+    def withholds(self) -> bool:
+        """Whether it keeps rows from the final fit."""
+        return self.kind in ("external", "temporal", "split")
+
 
 class Analysis(Step):
     """Its option `plan`, if set, is the validation whose held-out rows it works on, and `on` narrows those."""

@@ -194,4 +194,52 @@ def test_a_waiver_comes_first_with_all_that_it_reaches():
 
 def test_a_change_of_horizon_gives_both():
     change, *_ = changes_between(compile_text(MODELLED), compile_text(MODELLED.replace("[100]", "[50, 100]")))
-    assert change.summary == "The times at which the risk of `onset` is predicted changed from 100 to 50 and 100."
+    assert change.summary == "The risk of `onset` is now predicted at time 50 and time 100, instead of at time 100."
+
+
+PLANNED = MODELLED.replace("apart = holdout(0.3)", "apart = holdout(0.3, models = plain)  away = external(w > 1)") + (
+    "analyses { first = compare(plain, shrunk)  chosen = subgroups(plain, by = site, plan = apart) }"
+)
+FITTED = {"plain", "shrunk", "hazard", "inside", "apart", "away", "first", "chosen"}
+
+
+@pytest.mark.parametrize(
+    ("was", "now", "reached"),
+    [
+        ("kfold(3)", "kfold(4)", FITTED - {"apart", "away", "chosen"}),
+        ("holdout(0.3", "holdout(0.4", {"apart", "plain", "chosen"}),
+        ("models = plain", "models = [plain, hazard]", {"apart", "hazard", "chosen"}),
+        ("away =", "again = bootstrap(20, models = shrunk)  away =", {"again", "shrunk"}),
+        ("kfold(3)", "kfold(3, models = hazard)", {"inside", "plain", "shrunk", "first", "chosen"}),
+        ("x * z", "x + z", {"plain", "apart", "first", "chosen"}),
+        ("w > 1", "w > 2", FITTED),
+        ("away = external(w > 1)", "", FITTED),
+    ],
+)
+def test_a_plan_reaches_its_own_models_unless_it_withholds_rows(was, now, reached):
+    assert affected(compile_text(PLANNED), compile_text(PLANNED.replace(was, now))) == reached
+
+
+WORDED = """
+data { notes = events("notes", id = "id", time = "time", code = "code") }
+cohort { index = 2020-01-01  follow_up = 2035-01-01 }
+codes { heart = icd10("I50", "I20-I29") }
+features { seen = count(notes[heart, time <= index]) }
+outcomes { onset = time_to(notes[icd10("C50")], at = 5y) }
+models { main = cox(onset ~ rcs(seen, 4)) }
+"""
+
+
+@pytest.mark.parametrize(
+    ("was", "now", "summary"),
+    [
+        ("5y", "[6mo, 10y]", "The risk of `onset` is now predicted at 6 months and 10 years, instead of at 5 years."),
+        ('"I50"', '"I50.1", "I50.9"', "In the list `heart`, I50 became I50.1 and I50.9, so fewer codes count."),
+        ("I29", "I35", "In the list `heart`, I20 to I29 became I20 to I35, so more codes count."),
+        ("I29", "I25", "I26 to I29 left the list `heart`."),
+        ("seen, 4", "seen, 5", "The model `main` now gives the spline of `seen` 5 knots instead of 4."),
+    ],
+)
+def test_a_change_is_told_as_its_author_would(was, now, summary):
+    [change] = changes_between(compile_text(WORDED), compile_text(WORDED.replace(was, now)))
+    assert change.summary == summary
