@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ...compiler.english.wording import length
 from ...compiler.plan import Record, spell
 from ..dataset import Floats
 from ..design import Design, Item, Positions, stratum_name
@@ -110,7 +111,8 @@ class Hazards(Record):
         if self.competing:
             yield Notice(_COMPETING, names, warning=False)
         for horizons in zip(*(stratum.horizons for stratum in own), strict=True):
-            named = names | {"horizon": self._spell(horizons[0].time)}
+            time = horizons[0].time
+            named = names | {"horizon": length(time) if self.in_days else self._spell(time)}
             if not all(horizon.followed for horizon in horizons):
                 text = (
                     "The model `{model}` gives no risk at {horizon}" + where + ": no training row is followed so long."

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ...compiler import StudyError
 from ...compiler.plan import NamedModel, digest_of
 from ...compiler.plan.lazy import lazy
 from ..context import Context
@@ -16,6 +17,15 @@ from ..travel import Carried, Resident
 from .judging import censored
 from .keeping import columns_of, content_of, kept
 from .splits import Split
+
+_PURGED = (
+    "`temporal` purges each training and tuning row whose outcome window reaches the next part",
+    "to keep more of them, start that part later, or shorten the outcome's window",
+)
+_CENSORED = (
+    "`temporal` censors each training and tuning row where the next part starts, so later events do not count",
+    "to keep more of them, start that part later",
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,9 +90,26 @@ class Subject(Resident):
         return kept(
             self.context,
             lambda: self.purpose(final),
-            lambda: self.learner.fit(replace(self.training(self.split), final=final)),
+            lambda: self.fit_to(self.split, final),
             lambda fit, folder: fit.save(folder),
             self.loaded,
+        )
+
+    def fit_to(self, split: Split, final: bool = False) -> Fit:
+        """A refusal says what a split by time took from the training rows, which the learner cannot know."""
+        try:
+            return self.learner.fit(replace(self.training(split), final=final))
+        except StudyError as error:
+            if type(error) is not StudyError or not (hints := self._lost_to_time(split)):
+                raise
+            raise StudyError(*(replace(d, hints=(*d.hints, *hints)) for d in error.diagnostics)) from None
+
+    def _lost_to_time(self, split: Split) -> tuple[str, ...]:
+        observed, horizon = self._observed, split.horizon(self.dataset, self._observed)
+        if split.purged(observed).any():
+            return _PURGED
+        return (
+            _CENSORED if isinstance(observed, Times) and horizon is not None and (observed.time > horizon).any() else ()
         )
 
     def purpose(self, final: bool) -> list[object]:

@@ -56,7 +56,7 @@ class Trial:
     def fit(self, split: Split) -> Fit:
         """A figure from only the fits that succeed would flatter the model, so a failure stops the run."""
         try:
-            return self.subject.learner.fit(self.subject.training(split))
+            return self.subject.fit_to(split)
         except StudyError as error:
             where = f"in {self.place(split)} of `{self.plan.name}`"
             raise StudyError(*(replace(d, message=f"{where}, {d.message}") for d in error.diagnostics)) from None

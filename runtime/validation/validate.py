@@ -8,9 +8,10 @@ import numpy as np
 import polars as pl
 
 from ...compiler import refusal
+from ...compiler.english.wording import length, listing
 from ...compiler.plan import Named, Plan, Validation
 from ..context import Context
-from ..dataset import Dataset, Flags
+from ..dataset import Dataset, Flags, Times
 from ..notices import Notice
 from ..results import Validated
 from .findings import Findings
@@ -133,6 +134,16 @@ def _about_later_parts(subject: Subject) -> Iterator[Notice]:
     if purged := int(np.count_nonzero(subject.learner.usable & split.purged(outcome))):
         text = "{rows} rows are left out of `{model}`, since their outcome window reaches the next part."
         yield Notice(text, names, {"rows": purged}, warning=False)
+    horizon = split.horizon(subject.dataset, outcome)
+    if horizon is not None and isinstance(outcome, Times):
+        longest = horizon[split.train].max()
+        if beyond := [length(time) for time in outcome.horizons if time > longest]:
+            yield Notice(
+                "The model `{model}` cannot reach {horizon}, since `temporal` censors its training rows where the next "
+                "part starts. Start that part later, or predict at an earlier time. To train on all of their "
+                "follow-up, even what came after that start, hold the later rows out with external(index >= ...).",
+                names | {"horizon": listing(beyond, "or")},
+            )
     if outcome.closes is None if isinstance(outcome, Flags) else not outcome.in_days:
         yield Notice(
             "The outcome of `{model}` has no place in time, so training rows could not be purged or censored at the "

@@ -145,6 +145,18 @@ def test_temporal_censors_at_the_next_part_in_the_final_fit_and_in_figures():
         assert figure(found.metrics, part=part, metric="harrell_c")["estimate"] == pytest.approx(expected)
 
 
+@pytest.mark.parametrize(("model", "cause"), [(BINARY, "purges each training"), (HAZARD, "censors each training")])
+def test_a_refusal_says_what_temporal_took_from_the_training_rows(model, cause):
+    with pytest.raises(StudyError, match=cause):
+        validated("later = temporal(1970-01-20)", model, DATA | {"days": DATA["days"] + 20})
+
+
+def test_a_horizon_beyond_the_next_part_is_put_down_to_censoring():
+    for start, is_beyond in (("1970-04-01", True), ("1971-01-01", False)):
+        notices = validated(f"later = temporal({start})", HAZARD).notices
+        assert [n.names["horizon"] for n in notices if "`temporal` censors" in n.text] == ["100 days"] * is_beyond
+
+
 def test_an_outcome_with_no_window_cannot_be_purged_and_the_run_says_so():
     context, dataset = planned("later = temporal(1971-07-01)", outcomes="fell_ill = ill")
     dataset.outcomes.update({node: replace(flags, closes=None) for node, flags in dataset.outcomes.items()})
