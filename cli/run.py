@@ -42,5 +42,5 @@ def run(
     if steps and (reused := steps.reused_by_kind()):
         kinds = ", ".join(kind if count == 1 else f"{kind} ({count})" for kind, count in reused.items())
         print(f"Unchanged, so reused from an earlier run: {kinds}.", file=sys.stderr)
-    show_summary(written.summary)
+    show_summary(written.document.summary)
     print(f"\nReport: {out / 'report.html'}" if out else "\nNothing was kept. For the report, add --out FOLDER.")

@@ -69,6 +69,10 @@ class StudyError(Exception):
     def __str__(self) -> str:
         return "\n\n".join(map(str, self.diagnostics))
 
+    def _render_traceback_(self) -> list[str]:
+        """What a notebook shows in place of a traceback."""
+        return str(self).splitlines()
+
 
 def refusal(message: str, *hints: str, span: Span | None = None, cause: str = "") -> StudyError:
     """One fault, to be raised: what is wrong, then each way to repair it."""

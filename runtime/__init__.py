@@ -6,9 +6,9 @@ from ..compiler import StudyError
 from .kernel_cache import ensure_kernel_cache
 
 if TYPE_CHECKING:
-    from .api import Check, Run, check, predict, run
+    from .api import Check, Run, StudyWarning, check, predict, run
 
-__all__ = ["Check", "Run", "StudyError", "check", "predict", "run"]
+__all__ = ["Check", "Run", "StudyError", "StudyWarning", "check", "predict", "run"]
 
 ensure_kernel_cache()
 

@@ -2,17 +2,22 @@
 
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from ..compiler import open_study, refusal
+from ..compiler.compilation import compile_document
 from ..compiler.plan import Plan
+from ..dsl.diagnostics import Document, printable
+from .authoring.grids import grids_of
 from .context import Context
 from .execution import equipped, execute, rehearse, root_of
 from .folder import building, steps_of
 from .machine import seldom_collecting, usable_cores
+from .notebook import Picture, Shown, progress_in_cell
+from .report.cell import Cell, plain_summary, results_cell
 from .sources import Data
 
 if TYPE_CHECKING:
@@ -20,14 +25,26 @@ if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
 
+class StudyWarning(UserWarning):
+    """Of the study or its data, as released."""
+
+
 @dataclass(frozen=True)
-class Run:
+class Run(Shown):
     """The results of a study. Each of `tables` is an attribute too: `run.metrics`, `run.coefficients`."""
 
     plan: Plan = field(repr=False)
     tables: dict[str, "pd.DataFrame"] = field(repr=False)  # as released, under the study's disclosure policy
     private: dict[str, "pd.DataFrame"] = field(repr=False)  # nothing hidden; also `dataset` and `predictions`
     report: Path | None
+    figures: dict[str, Picture] = field(repr=False)  # as released, under their names in `figures/`
+    _shown: Cell = field(repr=False)
+
+    def _cell(self) -> Cell:
+        return self._shown
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *(self.private | self.tables)]
 
     def __getattr__(self, name: str) -> "pd.DataFrame":
         tables = vars(self).get("private", {}) | vars(self).get("tables", {})
@@ -37,14 +54,18 @@ class Run:
 
 
 @dataclass(frozen=True)
-class Check:
+class Check(Shown):
     """What `check` found, under the study's disclosure policy. A table is None if the study did not get so far."""
 
     warnings: list[str]
     errors: list[str]  # what would stop `run`
+    _shown: Cell = field(repr=False)
     attrition: "pd.DataFrame | None" = field(default=None, repr=False)
     quality: "pd.DataFrame | None" = field(default=None, repr=False)
     models: "pd.DataFrame | None" = field(default=None, repr=False)
+
+    def _cell(self) -> Cell:
+        return self._shown
 
 
 def check(
@@ -55,8 +76,13 @@ def check(
     jobs: int | None = None,
 ) -> Check:
     """Holds a study against its data, as `prespec check --data` does. The arguments are those of `run`."""
-    checked = rehearse(Context(_plan_of(study, params), jobs or usable_cores()), data)
-    return Check(checked.warnings, checked.errors, **{name: t.to_pandas() for name, t in checked.tables.items()})
+    plan = _plan_of(study, params)
+    with progress_in_cell() as progress:
+        checked = rehearse(Context(plan, jobs or usable_cores(), progress), data)
+    verdict = "The study cannot run on these data." if checked.errors else "Nothing was found that would stop a run."
+    summary = plain_summary([verdict, checked.policy.statement], checked.warnings)
+    shown = Cell(plan.title, summary, checked.errors, list(grids_of(checked)))
+    return Check(checked.warnings, checked.errors, shown, **{n: t.to_pandas() for n, t in checked.tables.items()})
 
 
 def run(
@@ -71,7 +97,7 @@ def run(
     engine: Literal["local", "spark"] = "local",
     master: "str | SparkSession | None" = None,
 ) -> Run:
-    """Runs a study file, a shipped study or a compiled plan. Raises `StudyError` if it or its data are at fault.
+    """Runs a study: its text, its file, a shipped one or a plan. Raises `StudyError` if it or its data are at fault.
 
     `data` replaces the study's `root`: a folder, or a dictionary from each table's source to a frame or a path.
     With `out`, the run folder is kept there, and its unchanged steps are reused.
@@ -91,14 +117,28 @@ def run(
     plan = _plan_of(study, params)
     out = Path(out) if out else None
     context = Context(plan, jobs or usable_cores(), sample=sample, steps=steps_of(out, plan.seed, sample))
-    with seldom_collecting(), building(out) as folder, equipped(context, folder, engine == "spark", master) as context:
+    with (
+        seldom_collecting(),
+        progress_in_cell() as progress,
+        building(out) as folder,
+        equipped(replace(context, progress=progress), folder, engine == "spark", master) as context,
+    ):
         import pandas as pd
+
+        from .private_frame import PrivateFrame
 
         written = execute(context, data, folder, docx)
         private = {name: table.to_pandas() for name, table in written.private_tables.items()}
         private |= {path.stem: pd.read_parquet(path) for path in sorted((folder / "private").glob("*.parquet"))}
-    tables = {name: table.to_pandas() for name, table in written.tables.items()}
-    return Run(plan, tables, private, out / "report.html" if out else None)
+    panels = written.document.panels()
+    return Run(
+        plan,
+        {name: table.to_pandas() for name, table in written.tables.items()},
+        {name: PrivateFrame(frame) for name, frame in private.items()},
+        out / "report.html" if out else None,
+        {name.removesuffix(".svg"): Picture(panel.title, written.drawn[panel]) for name, panel in panels.items()},
+        results_cell(written.document, written.drawn),
+    )
 
 
 def predict(
@@ -116,16 +156,19 @@ def predict(
     Its `attrs` hold the command's messages, as `facts` and `warnings`. The latter are Python warnings too.
     """
     from .prediction.scoring import Question, saved_plan, score
+    from .private_frame import PrivateFrame
 
     if isinstance(run, Run):
         if run.report is None:
             raise refusal("this run kept no models", "give it a folder: run(study, out=...)")
         run = run.report.parent
-    context = Context(saved_plan(Path(run)), jobs or usable_cores())
-    scored = score(context, root_of(context.plan, data), Question(Path(run), model, at, top, by))
+    plan = saved_plan(Path(run))
+    with progress_in_cell() as progress:
+        context = Context(plan, jobs or usable_cores(), progress)
+        scored = score(context, root_of(plan, data), Question(Path(run), model, at, top, by))
     for warning in scored.warnings:
-        warnings.warn(warning, stacklevel=2)
-    frame = scored.table.to_pandas()
+        warnings.warn(printable(warning), StudyWarning, stacklevel=2)
+    frame = PrivateFrame(scored.table.to_pandas())
     frame.attrs.update(facts=scored.facts, warnings=scored.warnings)
     return frame
 
@@ -135,9 +178,13 @@ def _plan_of(study: str | Path | Plan, params: Mapping[str, object] | None) -> P
         if params:
             raise ValueError("a compiled plan's params are fixed")
         return study
-    compiled = open_study(study, {name: _spelt(value) for name, value in (params or {}).items()})
+    spelt = {name: _spelt(value) for name, value in (params or {}).items()}
+    if isinstance(study, str) and ("\n" in study or study.rstrip().endswith("}")):  # no file has such a name
+        compiled = compile_document(Document("study", study), spelt)
+    else:
+        compiled = open_study(study, spelt)
     for warning in compiled.warnings:
-        warnings.warn(str(warning), stacklevel=3)
+        warnings.warn(str(warning).removeprefix("warning: "), StudyWarning, stacklevel=3)
     return compiled.plan
 
 

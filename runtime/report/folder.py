@@ -14,7 +14,6 @@ from .document import Document, compose
 from .drawing import draw_panels
 from .page import render
 from .released import Released
-from .summary import Summary
 from .topics import TOPICS
 
 # A spreadsheet runs a cell that starts with one of these, unless it is a number.
@@ -26,7 +25,8 @@ _NUMBER = r"^[+-]?[0-9]*\.?[0-9]+([eE][+-]?[0-9]+)?$"
 class Written:
     tables: dict[str, pl.DataFrame]  # as released
     private_tables: dict[str, pl.DataFrame]  # with nothing hidden
-    summary: Summary  # as released
+    document: Document  # as released
+    drawn: dict[Panel, str]  # its panels, as SVG
 
 
 def write_results(context: Context, results: Results, folder: Path, docx: bool = False) -> Written:
@@ -52,7 +52,7 @@ def write_results(context: Context, results: Results, folder: Path, docx: bool =
         validated.predictions.write_parquet(folder / "private" / "predictions.parquet")
         for model in results.plan.models:
             save(results.plan, model, validated.fits[model.name], folder / "private" / "models" / model.name)
-    return Written(tables, whole, public.summary)
+    return Written(tables, whole, public, {panel: drawn[panel] for panel in public.panels().values()})
 
 
 def _release(results: Results, exact: dict[str, Table], policy: Policy, private: bool) -> Released:

@@ -3,6 +3,8 @@
 import base64
 import hashlib
 from collections import Counter
+from collections.abc import Callable
+from typing import Any
 
 from .blocks import Calculator, Figure, Grid, Panel, unfolded
 from .document import Document
@@ -12,7 +14,6 @@ MOST_CAUTIONS = 5  # on the first screen
 
 
 def render(document: Document, drawn: dict[Panel, str], private: bool) -> str:
-    numbers = numbers_of(document)
     script = source("calculator.js") if any(isinstance(block, Calculator) for block in document.blocks()) else ""
     page = template("report.html.j2").render(
         document=document,
@@ -23,11 +24,18 @@ def render(document: Document, drawn: dict[Panel, str], private: bool) -> str:
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         most_cautions=MOST_CAUTIONS,
         tally=Counter(entry.status for entry in document.checklist),
-        kind=lambda block: type(block).__name__,
-        number=lambda block: numbers[id(block)],
-        address=lambda panel: "data:image/svg+xml;base64," + base64.b64encode(drawn[panel].encode()).decode(),
+        **for_blocks(numbers_of(document), drawn),
     )
     return printable(page)
+
+
+def for_blocks(numbers: dict[int, str], drawn: dict[Panel, str]) -> dict[str, Callable[[Any], str]]:
+    """What `blocks.html.j2` calls."""
+    return {
+        "kind": lambda block: type(block).__name__,
+        "number": lambda block: numbers[id(block)],
+        "address": lambda panel: "data:image/svg+xml;base64," + base64.b64encode(drawn[panel].encode()).decode(),
+    }
 
 
 def numbers_of(document: Document) -> dict[int, str]:

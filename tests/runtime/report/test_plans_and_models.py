@@ -30,7 +30,7 @@ def test_the_headline_is_the_most_honest_part_and_a_spread_is_no_interval(tmp_pa
     spread = {"spread_low": 0.55, "spread_high": 0.85, "spread_over": "folds", "spread_support": 40, "groups": 5}
     metrics = [*held_out("folds", **spread), *held_out("random", estimate=0.75)]
     results = made_results(metrics=metrics, validations=plans(folds="kfold", random="holdout"))
-    (headline,) = write(results, tmp_path).summary.headlines
+    (headline,) = write(results, tmp_path).document.summary.headlines
     (tile,) = headline.tiles
     assert "Cross-validated" in headline.title
     assert (tile.interval, tile.variation) == ("95% CI 0.600 to 0.800", "range over folds: 0.550 to 0.850")
