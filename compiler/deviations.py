@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ..dsl.diagnostics import Diagnostic, did_you_mean
+from ..dsl.diagnostics import Diagnostic, StudyError, did_you_mean
 from .diff import changes_between
 from .english.wording import counted, listing
 from .lock import locks_in
@@ -23,9 +23,20 @@ class Deviation:
 
 def deviations_of(plan: Plan) -> list[Deviation]:
     """The changes in meaning since the lock in force, waivers first."""
-    if not plan.lock:
-        return []
-    locked, reasons = locks_in(plan.lock)[-1].opened(), dict(plan.reasons)
+    return _departures(locks_in(plan.lock)[-1].opened(), plan) if plan.lock else []
+
+
+def amended(plan: Plan) -> set[str]:
+    """The results that differ from a lock that was replaced. Locking again must not pass them off as first planned."""
+    try:
+        earlier = [lock.opened() for lock in locks_in(plan.lock)[:-1]] if plan.lock else []
+    except StudyError:  # locked by another version, so nothing can be shown to have been kept
+        return {named.name for named in plan.results}
+    return {name for locked in earlier for deviation in _departures(locked, plan) for name in deviation.affects}
+
+
+def _departures(locked: Plan, plan: Plan) -> list[Deviation]:
+    reasons = dict(plan.reasons)
     if not (isinstance(locked.root, Synthetic) or isinstance(plan.root, Synthetic)):
         locked = locked.replace(written_root=plan.written_root)  # where the data are kept is no part of the plan
     found = [(c.name, c.kind, c.summary, c.affects) for c in changes_between(locked, plan) if c.substantive]

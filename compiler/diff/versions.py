@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ...dsl.diagnostics import StudyError, refusal
-from ...dsl.text import DISK, FILES, Files
+from ...dsl.text import DISK, FILES, Files, read_bytes
 from ..compilation import compile_study, compile_text
+from ..lock import locks_in
 from ..plan import Plan
 from .revisions import Copy, Revision
 
@@ -22,7 +23,7 @@ class Version:
 
 
 def open_version(name: str, place: Path | None = None) -> Version:
-    """A study, a plan, a run folder, REV:path or /dev/null. `place` is where a temporary copy belongs."""
+    """A study, a plan, a lock, a run folder, REV:path or /dev/null. `place` is where a temporary copy belongs."""
     try:
         return _opened(name, place)
     except StudyError as error:
@@ -53,6 +54,8 @@ def _opened(name: str, place: Path | None) -> Version:
 def _compiled(path: Path, files: Files) -> Plan:
     token = FILES.set(files)
     try:
+        if path.suffix == ".lock":
+            return locks_in(read_bytes(path).decode("utf-8-sig", errors="replace"), "this lock")[-1].opened()
         return compile_study(path)
     finally:
         FILES.reset(token)

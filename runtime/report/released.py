@@ -5,8 +5,10 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from ...compiler.deviations import amended
 from ...compiler.english.waivers import PERMITS
 from ...compiler.plan import Plan
+from ...compiler.plan.lazy import lazy
 from ..context import Context
 from ..results import Results
 from .blocks import Section
@@ -24,6 +26,10 @@ class Released:
     facts: list[str]
     synthetic: bool
     sample: int | None = None  # of a trial
+
+    @lazy
+    def amended(self) -> set[str]:
+        return amended(self.plan)
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from ...compiler.english.waivers import waivers
+from ...compiler.english.wording import sentence
 from ...compiler.plan import NamedModel
 from . import wording
 from .blocks import Grid
@@ -73,7 +74,7 @@ def summarise(released: Released) -> Summary:
 def cautions(released: Released) -> list[str]:
     plan = released.plan
     labelled = partial(wording.with_labels, plan)
-    return [*map(labelled, waivers(plan)), *plan.warnings, *map(labelled, released.warnings)]
+    return [*map(labelled, waivers(plan)), *map(sentence, plan.warnings), *map(labelled, released.warnings)]
 
 
 def _question(released: Released, outcomes: list[str]) -> str:

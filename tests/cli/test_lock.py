@@ -88,6 +88,17 @@ def test_a_lock_is_replaced_only_if_asked_and_keeps_its_history(command, study):
     assert "replacing 1 earlier lock" in command("check", study).out
 
 
+def test_locking_again_does_not_make_an_amended_model_pre_specified(command, study):
+    study.write_text(STUDY.replace("/ 10", "/ 5"))
+    done = command("diff", "a.lock", study)
+    assert done.status == 1 and "Affects the feature `salt`; the model `full`." in done.out
+    assert command("lock", study, "--replace").status == 0
+    assert command("diff", "a.lock", study).status == 0
+    out = command("run", study, "--jobs", 1).out
+    assert "Pre-specified: `plain`. Amended and locked again: `full`." in out
+    assert "`full` (amended and locked again)" in out
+
+
 @pytest.mark.parametrize("harm", [lambda t: t[:-40], lambda t: t.replace('"locked": "2', '"locked": "1'), lambda t: ""])
 def test_a_damaged_lock_is_refused(command, study, harm):
     Path("a.lock").write_text(harm(Path("a.lock").read_text()))

@@ -34,8 +34,7 @@ def _of_kind(plan: Plan, *kinds: str) -> list[Named[Validation]]:
 
 
 def _held_out(plan: Plan) -> list[Named[Validation]]:
-    """The plans that keep rows from the final fit."""
-    return _of_kind(plan, "external", "temporal", "split")
+    return [named for named in plan.validations if named.node.withholds]
 
 
 def validation(english: English) -> Passage | None:

@@ -84,9 +84,13 @@ def predictor_coding(english: English) -> Passage | None:
         for node, (named, models) in uses.items()
     )
     sentences = ["The table shows how each predictor enters the models."]
+    has_text = any(variable.value.type is Type.TEXT for variable in uses)
     if flexible := [f"`{model.name}`" for model in english.plan.models if traits_of(model.node).flexible]:
-        sentences.append(f"In {listing(flexible)}, a linear term is one column, whose effect may take any shape.")
-    if any(variable.value.type is Type.TEXT for variable in uses):
+        levels = ", and every category has an indicator, the reference too" if has_text else ""
+        sentences.append(
+            f"In {listing(flexible)}, a linear term is one column, whose effect may take any shape{levels}."
+        )
+    if has_text:
         unseen = _by_option(english, "unseen", _UNSEEN)
         sentences += [f"For {models}, a category that the training data lack {meaning}." for models, meaning in unseen]
     table = Grid(("Predictor", "Coding", "Models"), rows)

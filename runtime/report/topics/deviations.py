@@ -16,6 +16,7 @@ from ..disclosure import Table
 from ..released import Released, Topic
 
 MOST_NAMED = 8
+_KEPT, _AMENDED, _CHANGED = "pre-specified", "amended and locked again", "not pre-specified"
 _COLUMNS = ("name", "kind", "deviation", "affects", "reason")
 
 
@@ -53,36 +54,43 @@ def overall(released: Released) -> str:
     plan = released.plan
     if not plan.lock:
         return standing(plan, 0)
-    kept, changed = _divided(released, (*plan.models, *plan.analyses))
-    return paragraph(
-        standing(plan, len(released.tables["deviations"])),
-        f"Pre-specified: {listing(f'`{named.title}`' for named in kept)}." if kept else "",
-        f"Not pre-specified: {listing(f'`{named.title}`' for named in changed)}." if changed else "",
-    )
+    groups = _divided(released, (*plan.models, *plan.analyses))
+    return paragraph(standing(plan, len(released.tables["deviations"])), *(_told(*group) for group in groups.items()))
 
 
 def tag(released: Released, result: Named[Any]) -> str:
     """To follow a result's name."""
     if not released.plan.lock:
         return ""
-    return " (not pre-specified)" if _reaching(released, result) else " (pre-specified)"
+    (status,) = _divided(released, [result])
+    return f" ({status})"
 
 
 def marks(released: Released, results: Sequence[Named[Any]]) -> Iterator[Paragraph]:
     """To stand above the figures of these results."""
     if not released.plan.lock:
         return
-    kept, changed = _divided(released, results)
-    if kept:
-        yield Paragraph(f"Pre-specified: {listing(f'`{named.title}`' for named in kept)}.")
+    groups = _divided(released, results)
+    changed = groups.pop(_CHANGED, [])
+    yield from (Paragraph(_told(*group)) for group in groups.items())
     if changed:
         numbers = sorted({number for named in changed for number in _reaching(released, named)})
         why = f"See deviation{'s' * (len(numbers) > 1)} {_some([*map(str, numbers)])} from the locked plan."
-        yield Paragraph(f"Not pre-specified: {listing(f'`{named.title}`' for named in changed)}. {why}", "warning")
+        yield Paragraph(f"{_told(_CHANGED, changed)} {why}", "warning")
 
 
-def _divided(released: Released, results: Sequence[Named[Any]]) -> tuple[list[Named[Any]], list[Named[Any]]]:
-    return [n for n in results if not _reaching(released, n)], [n for n in results if _reaching(released, n)]
+def _divided(released: Released, results: Sequence[Named[Any]]) -> dict[str, list[Named[Any]]]:
+    """By their standing, of those that any has."""
+    groups: dict[str, list[Named[Any]]] = {_KEPT: [], _AMENDED: [], _CHANGED: []}
+    for named in results:
+        groups[
+            _CHANGED if _reaching(released, named) else _AMENDED if named.name in released.amended else _KEPT
+        ].append(named)
+    return {status: members for status, members in groups.items() if members}
+
+
+def _told(status: str, results: Sequence[Named[Any]]) -> str:
+    return f"{status.capitalize()}: {listing(f'`{named.title}`' for named in results)}."
 
 
 def _reaching(released: Released, result: Named[Any]) -> list[int]:
