@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from ..dsl import syntax
-from ..dsl.diagnostics import refusal
+from ..dsl.diagnostics import Span, refusal
 from .faults import UnboundName, each
 from .meanings import Meaning, WrittenTerm, as_written, mismatch, shortened
 from .nodes import amount
@@ -65,7 +65,7 @@ class _Expansion:
                     terms = self._raised(terms, step) if step.operator == "^" else _combined(terms, step, next(parts))
                 return terms
             case syntax.Dot():
-                terms = self.dot if self.dot is not None else self._features()
+                terms = self.dot if self.dot is not None else self._features(expression.span)
                 return {frozenset(map(self._noted, term)): None for term in terms}
             case syntax.Number(value=1):
                 return {}
@@ -89,8 +89,11 @@ class _Expansion:
             formula.right
         )
 
-    def _features(self) -> list[WrittenTerm]:
+    def _features(self, span: Span) -> list[WrittenTerm]:
         names, terms = self.scope.names, []
+        if not names.program.in_block("features"):
+            hint = "name the terms, or define them in `features`: unlike R's, `.` takes in no column of a table"
+            raise refusal("`.` stands for the study's features, and it has none", hint, span=span)
         for definition in names.program.in_block("features"):
             try:
                 meaning = names.defined(definition)
@@ -120,11 +123,15 @@ def _combined(left: Terms, step: syntax.Binary, right: Terms) -> Terms:
             return left
         case "-":
             if not left.keys() & right.keys():
-                raise refusal("`-` removes a term, and this one is not there", arithmetic, span=step.right.span)
+                hint = arithmetic if right else f"a model keeps its intercept; {arithmetic}"
+                raise refusal("`-` removes a term, and this one is not there", hint, span=step.right.span)
             return {term: None for term in left if term not in right}
         case ":" | "*" if left and right:
             crossed = _crossed(left, step, right)
             return crossed if step.operator == ":" else left | right | crossed
+        case "|" if not left:
+            hint = "add the group as a term, or as strata(group) in a Cox model"
+            raise refusal("there are no random effects", hint, span=step.span)
     raise refusal(f"`{step.operator}` does not join these terms", arithmetic, span=step.span)
 
 

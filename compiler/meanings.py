@@ -121,6 +121,14 @@ class Varied:
 
 
 @dataclass(frozen=True)
+class Declared:
+    """A column's type and options. With no header, it has the name that it is bound to."""
+
+    header: str | None
+    fields: dict[str, Any]
+
+
+@dataclass(frozen=True)
 class Tuning:
     """A `tune`, whose values are read by the option that takes it."""
 
@@ -136,6 +144,7 @@ _KINDS: dict[type, str] = {
     Event: "an event",
     Tabled: "a table of patients",
     Items: "a list",
+    Declared: "a column's type",
     Moments: "an index with several times for each patient",
     RolledUp: "a code's ancestors, which belong after `by =`",
     Categorised: "a code list",
@@ -175,6 +184,10 @@ def mismatch(wanted: str, meaning: Meaning, span: Span, *hints: str) -> StudyErr
             usual = f"name a column: {', '.join(f'{text}${name}' for name in list(meaning.stream.columns)[:3])}"
         case Value() if meaning.families:
             usual = f'choose one of its members: member({text}, "value")'
+        case Declared():
+            usual = "a type belongs where its table is named; a date is written without quotes: 2020-01-31"
+        case syntax.Formula(left=None):
+            usual = "`~` starts a model's terms; for the opposite of a flag, write `!`"
         case Outcome():
             usual = "an outcome lies in the future (lookahead): it can only stand left of `~`"
     repairs = [hint for hint in hints if hint] or [usual]

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from functools import cached_property
 
 from ..dsl import syntax
-from ..dsl.diagnostics import Span, StudyError, did_you_mean, refusal
+from ..dsl.diagnostics import Span, StudyError, refusal
 from . import habits
 from .faults import UnboundName
 from .meanings import Meaning, Series, Tabled, mismatch, node_of
@@ -123,7 +123,7 @@ class Names:
 
     def unbound(self, name: str, span: Span, columns: tuple[str, ...] = ()) -> UnboundName:
         known = [*columns, *self.program.definitions, *self._patient_columns, *BUILT_IN]
-        hint = habits.NAMES.get(name) or did_you_mean(name, known)
+        hint = habits.for_name(name, known)
         if columns:
             hints = hint, f"this stream's columns are {', '.join(columns)}"
         elif name in ROLES:

@@ -73,7 +73,8 @@ class Operand:
             raise mismatch("a flag", self.meaning, self.span, "to test against two lists, write x in (a | b)")
         if self.value().type is not Type.FLAG:
             text = shortened(self.span)
-            hint = f"compare it with something, as in {text} == ..., or test it with !missing({text})"
+            example = f"{text} == {1 if self.value().type is _NUMBER else '...'}"
+            hint = f"compare it with something, as in {example}, or test it with !missing({text})"
             raise mismatch("a flag", self.meaning, self.span, hint)
         return self.meaning
 
@@ -87,7 +88,8 @@ def duration(size: float, unit: str) -> Constant:
 def binary(operator: str, left: Operand, right: Operand) -> Meaning:
     span = left.span.through(right.span)
     if operator == ":":
-        raise refusal("`:` is an interaction, and belongs in a formula", "write a list as [1, 2, 3]", span=span)
+        hint = "write a list as [1, 2, 3], a range as 1 <= x <= 3, and a named item as name = value"
+        raise refusal("`:` is an interaction, and belongs in a formula", hint, span=span)
     if isinstance(left.meaning, Streamed) and isinstance(right.meaning, Streamed):
         if operator != "|":
             raise refusal(f"`{operator}` does not combine streams", "`|` merges them; else summarise each", span=span)

@@ -111,8 +111,16 @@ class Scope:
 
     def _compare(self, operator: str, left: Operand, right: Operand) -> Value:
         if operator != "in":
+            if self.stream and isinstance(left.meaning, Series):
+                hint = f"for each event's own value, write the bare name: {left.span.text.rpartition('$')[2]}"
+                raise mismatch(
+                    "a value", left.meaning, left.span, hint, f"or summarise it: max({shortened(left.span)})"
+                )
             if isinstance(node_of(right.meaning), CodeList | Items):
                 raise mismatch("a value", right.meaning, right.span, f"write {shortened(left.span)} in ...")
+            if operator == "<" and right.span.document.text.startswith("<-", right.span.start - 1):
+                hint = "write `< -` to compare with a negative number, or `=` to give a value"
+                self.names.program.faults.warn('`<-` is read here as "less than minus"', hint, span=right.span)
             return operators.comparison(operator, left, right)
         if isinstance(codes := node_of(right.meaning), CodeList):
             return self.matches(left, codes)
@@ -142,6 +150,10 @@ class Scope:
         stream = self.inside(None).meaning(expression.stream)
         if not isinstance(stream, Streamed):
             hint = "put the conditions before `$`" if isinstance(stream, Series) else "only streams take [conditions]"
+            if isinstance(stream, Tabled):
+                column = expression.conditions[0]
+                name = column.value if isinstance(column, syntax.Text) else "column"
+                hint = f'write {shortened(expression.stream.span)}${name}; to choose patients, include "Label": flag'
             if isinstance(stream, Value) and stream.families:
                 hint = f"write member({shortened(expression.stream.span)}, {shortened(expression.conditions[0].span)})"
             raise mismatch("a stream of events", stream, expression.stream.span, hint)

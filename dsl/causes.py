@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from . import phrases
 from .diagnostics import Diagnostic
 from .tokens import VALUES, Token
 
@@ -97,7 +98,8 @@ def _wrong_start(place: _Place) -> Fault | None:
         return Fault(diagnostic, place.spliced(place.position, place.position + 1, "="))
     if not place.ended and place.token.kind in ("NAME", "-") and any(token.kind == "=" for token in place.tokens[2:4]):
         return Fault(fault_at(place.token, "a name is one word", "join its parts with `_`"))
-    return Fault(fault_at(first, f"`{first.text}` is not followed by `=`", "a definition is written `name = ...`"))
+    hint = phrases.at_the_start(place.tokens) or "a definition is written `name = ...`"
+    return Fault(fault_at(first, f"`{first.text}` is not followed by `=`", hint))
 
 
 def _habit(place: _Place) -> Fault | None:
@@ -108,16 +110,31 @@ def _habit(place: _Place) -> Fault | None:
             return Fault(fault_at(word, "there is no `if ... else` here", "write `if_else(condition, yes, no)`"))
         if word.kind == "NAME" and word.text == "function":
             return Fault(fault_at(word, "a study cannot define functions", "give the value a name, and reuse the name"))
-        if word.kind == "NAME" and word.text.lower() in _WORDS and n >= place.position - 2:
-            if word.text == "not" and n + 1 < len(place.tokens) and place.tokens[n + 1].kind == "in":
-                return Fault(fault_at(word, "there is no `not in`", "write `!(x in ...)`"))
+        if word.kind != "NAME" or n < place.position - 2:
+            continue
+        if found := phrases.in_a_value(place.tokens[n:]):
+            return Fault(fault_at(word, f"there is no `{found[0]}`", found[1]))
+        if word.text.lower() in _WORDS:
             meant = _WORDS[word.text.lower()]
             diagnostic = fault_at(word, f"`{word.text}` is not an operator here", f"write `{meant}`")
             return Fault(diagnostic, place.spliced(n, n + 1, meant))
+    if not place.ended and (dot := _dot_before_name(place)):
+        return dot
     if token.kind == ":" and place.previous.kind == ":" and not place.ended:
         return Fault(fault_at(token, "functions belong to no package here", "delete the package's name and `::`"))
     if token.kind == "," and place.opener is None and token is place.tokens[-1] and place.is_entry:
         return Fault(fault_at(token, "definitions need no comma between them", "delete it"))
+    return None
+
+
+def _dot_before_name(place: _Place) -> Fault | None:
+    """As in dplyr's `.default`, and Python's `last(labs).value`."""
+    for n in range(max(1, place.position - 1), min(place.position + 1, len(place.tokens) - 1)):
+        before, dot, name = place.tokens[n - 1 : n + 2]
+        if (dot.kind, name.kind) == (".", "NAME") and dot.span.end == name.span.start:
+            hint = f"write `${name.text}` for a column, or `{name.text}(...)` around the value for a function"
+            hint = hint if before.ends_value else f"write `{name.text}`"
+            return Fault(fault_at(dot, "a name cannot start with a dot", hint))
     return None
 
 
@@ -191,6 +208,8 @@ def _missing_joint(place: _Place) -> Fault | None:
         return _missing_joint(_Place(place.tokens, place.position - 1, place.is_entry))
     if place.ended or place.position == 0:
         return None
+    if token.kind == "," and opener is None and place.tokens[0].kind in ("include", "exclude"):
+        return Fault(fault_at(token, "a rule has one condition", "join them with `&`, or write a rule for each"))
     if token.kind == ",":
         return Fault(fault_at(token, "several values need square brackets", "a list is written `[1, 2]`"))
     if token.kind not in VALUES | {"(", "!"}:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import accumulate
 
+from . import phrases
 from .builder import Start, Stuck, build
 from .causes import diagnose, fault_at, unexpected
 from .diagnostics import Diagnostic, Document, Span
@@ -86,6 +87,10 @@ def _outside(statement: list[Token]) -> Diagnostic:
     first, kinds = statement[0], [token.kind for token in statement]
     if kinds in (["NAME"], ["NAME", "STRING"]):
         return fault_at(first, f"`{first.text}` is not followed by `{{`", "a block is written `features { ... }`")
+    if hint := phrases.at_the_start(statement):
+        return fault_at(first, "a study is not a script", hint)
+    if kinds[:2] == ["NAME", ":"]:
+        return fault_at(statement[1], "a block takes no `:`", f"write `{first.text} {{ ... }}`")
     block = "cohort" if first.kind in ("include", "exclude") else "features"
     hints = f"put it inside one, such as `{block} {{ ... }}`", "or, if it is a remark, start the line with `#`"
     return fault_at(first, "this stands outside any block", *hints)

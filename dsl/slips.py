@@ -21,7 +21,18 @@ class Slip(NamedTuple):
 _OPERATORS = {
     "&&": "&", "||": "|", "%in%": "in", "**": "^", "=<": "<=", "=>": ">=", "<>": "!=", "===": "==",
     "≤": "<=", "≥": ">=", "≠": "!=", "×": "*", "÷": "/", "∼": "~", "˜": "~", ":=": "=", "<<-": "=",
+    "%m+%": "+", "%m-%": "-", "%ia%": ":", "%*%": "*",
 }  # fmt: skip
+_WITHOUT_AN_OPERATOR = {
+    ("%%", "%"): "for a remainder, write `a - b * floor(a / b)`",
+    ("%/%",): "write `floor(a / b)`",
+    ("%>%", "%<>%", "|>"): "put one call inside the other: `g(f(x))`",
+    ("%notin%", "%nin%", "%!in%"): "write `!(x in [...])`",
+    ("%between%", "%within%"): "chain the comparisons: `low <= x <= high`",
+    ("%like%",): 'write `code in starts("E11")` for a prefix, or `code in words("asthma")` for a word',
+    ("%||%",): "write `coalesce(a, b)`",
+    ("->", "->>"): "a definition is written `name = value`",
+}
 _DASHES = "‐‑‒–—−"
 _UNITS = {
     "min": "mins?|minutes?",
@@ -42,13 +53,13 @@ def _operator(text: str) -> Slip:
 
 
 def _r_operator(text: str) -> Slip:
-    hints = {
-        "%%": "for a remainder, write `a - b * floor(a / b)`",
-        "%/%": "write `floor(a / b)`",
-        "%>%": "put one call inside the other: `g(f(x))`",
-        "|>": "put one call inside the other: `g(f(x))`",
-    }
-    return Slip(f"`{text}` is not an operator here", hints.get(text, "the operators are + - * / ^ & | ! and `in`"), "*")
+    hints = (hint for spellings, hint in _WITHOUT_AN_OPERATOR.items() if text in spellings)
+    return Slip(f"`{text}` is not an operator here", next(hints, "the operators are + - * / ^ & | ! and `in`"), "*")
+
+
+def _comment(text: str) -> Slip:
+    division = "; to divide and round down, write `floor(a / b)`" if re.match(r"//\s*[\d(]", text) else ""
+    return Slip("a comment starts with `#`", f"put `#` before each of its lines{division}", "")
 
 
 def _quotes(text: str) -> Slip:
@@ -136,12 +147,12 @@ SLIPS: dict[str, Callable[[str], Slip]] = {
     r"\d+(?:\.\d+)?%(?![%/]|in%)": _percentage,
     r"\.\d\w*|\d+\.(?![\w.])": _bare_point,
     "|".join(map(re.escape, _OPERATORS)): _operator,
-    r"%[^%\s]*%|\|>": _r_operator,
+    r"%[^%\s]*%|\|>|->>?|%(?=\s)": _r_operator,
     r"'[^'\n]*'|[“”„][^“”\"\n]*[“”\"]|[‘’][^‘’'\n]*[‘’']": _quotes,
     r"`[^`\n]+`": _backticks,
     f"[{_DASHES}]": lambda text: Slip(f"`{text}` is a word processor's dash", "type a plain `-`", "-"),
     ";": lambda _: Slip("definitions need no `;` between them", "delete it", ""),
-    r"//[^\n]*|/\*(?s:.*?)\*/": lambda _: Slip("a comment starts with `#`", "put `#` before each of its lines", ""),
+    r"(?://|(?<!\S)--+ )[^\n]*|/\*(?s:.*?)\*/": _comment,
     r'"[^"\n]*(?:\n[^"=\n{}]*)+"(?=[^\S\n]*(?:[\n}]|\Z))': lambda _: Slip(
         "this text runs over several lines", 'put it between triple quotes: """..."""', '""'
     ),

@@ -44,7 +44,11 @@ def codes(site: Site, *codes: CodeTexts) -> Codes:
 @function()
 def starts(site: Site, *prefixes: CodeTexts) -> Codes:
     """Texts that start with a prefix, in which case counts: `starts("LAB//")`."""
-    return _listed(site, "starts", (prefix for group in prefixes for prefix in group))
+    listed = _listed(site, "starts", (prefix for group in prefixes for prefix in group))
+    for prefix in listed.patterns:
+        if (bare := prefix.removeprefix("^").removesuffix(".*").rstrip("%*")) and bare != prefix:
+            site.warn(f'"{prefix}" is matched letter for letter: it is no pattern', f'for a prefix, write "{bare}"')
+    return listed
 
 
 @function()
@@ -147,7 +151,8 @@ def _pattern(system: str, written: str, span: Span | None, where: str = "") -> s
     edges = [re.sub(r"[.\s]", "", edge).upper().rstrip("*") for edge in re.split("[-\u2013]", written)]
     if len(edges) > 2 or not all(re.fullmatch(_SHAPES[system], edge) for edge in edges):
         example = '"E11.9", "E10-E14"' if system == "icd10" else '"250.00", "410-414"'
-        hints = f"write each code or range in its own quotes: {example}", "codes(...) matches other systems exactly"
+        prefix = "a code is matched as a prefix, with no `%` or `^`; codes(...) matches other systems exactly"
+        hints = f"write each code or range in its own quotes: {example}", prefix
         raise refusal(f'{where}"{written}" is not an ICD-{system[3:]} code or range', *hints, span=span)
     if len(edges) == 2 and ("?" in written or edges[0][: len(edges[1])] > edges[1]):
         raise refusal(

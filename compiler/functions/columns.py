@@ -1,12 +1,13 @@
 """Declaring columns and their types."""
 
 import re
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from ...dsl import syntax
 from ...dsl.diagnostics import did_you_mean, refusal
+from .. import habits
 from ..faults import each
+from ..meanings import Declared
 from ..nodes import amount
 from ..plan import (
     Column,
@@ -24,14 +25,6 @@ Sentinels = Annotated[tuple[Constant, ...], several(fixed("text or a number", Ty
 Known = Annotated[Literal["time", "end"], choice("time", "end")]
 Marks = Annotated[str, choice("1,234.5", "1.234,5")]
 _TYPES = [kind.value for kind in Type]
-
-
-@dataclass(frozen=True)
-class Declared:
-    """A column's type and options. With no header, it has the name that it is bound to."""
-
-    header: str | None
-    fields: dict[str, Any]
 
 
 def _declared(kind: Type, column: str | None, na: tuple[Constant, ...], known: str | None, **more: Any) -> Declared:
@@ -105,6 +98,11 @@ def columns_of(
 
 
 def _column(scope: "Scope", name: str, expression: syntax.Expression, allowed: tuple[Type, ...]) -> Column:
+    word = expression.function if isinstance(expression, syntax.Call) else expression
+    is_type = isinstance(word, syntax.Name) and not (word is expression and scope.names.has(word.name))
+    if is_type and (meant := habits.for_type(word.span.text)):
+        hint = f'write {name} = {meant}, or {name} = {meant}("the column")'
+        raise refusal(f"`{word.span.text}` is not a type here", hint, span=word.span)
     if isinstance(expression, syntax.Name) and expression.name in _TYPES:
         expression = syntax.Call(expression.span, expression, ())
     if isinstance(expression, syntax.Call):
@@ -115,7 +113,8 @@ def _column(scope: "Scope", name: str, expression: syntax.Expression, allowed: t
         declared = None
     if not isinstance(declared, Declared):
         header = expression.span.text if isinstance(expression, syntax.Text) else '"the column"'
-        hints = did_you_mean(expression.span.text, _TYPES), f"write {name} = number({header}), or {name} = text"
+        near = did_you_mean(habits.for_type(header.strip('"')) or expression.span.text, _TYPES)
+        hints = near, f"write {name} = number({header}), or {name} = text"
         cause = f"the types are {', '.join(_TYPES)}"
         raise refusal(f"the column `{name}` needs a type", *hints, span=expression.span, cause=cause)
     if allowed and declared.fields["type"] not in allowed:

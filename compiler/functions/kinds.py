@@ -135,6 +135,7 @@ FLAG = value_of("a flag", Type.FLAG)
 WORDS = plain("text", Type.TEXT, hint='put it in "quotes"')
 SWITCH = plain("true or false", Type.FLAG)
 MODEL = instance("a model", Modelled)
+_OF_A_SERIES = "write stream[...]$column; a summary is of one patient's events, and scale(x) centres a model's term"
 SYNTAX = Kind("an expression", lambda _, expression: expression)
 
 AnyValue = Annotated[Value, value_of("a value")]
@@ -151,6 +152,6 @@ Numbers = Annotated[tuple[float, ...], several(number())]
 Length = Annotated[Constant, length()]
 Delay = Annotated[Constant, length(may_be_zero=True)]
 AnyStream = Annotated[Streamed, instance("a stream of events", Streamed, hint="name a table of events, without `$`")]
-AnySeries = Annotated[Series, instance("a column of a stream", Series, hint="write stream[...]$column")]
+AnySeries = Annotated[Series, instance("a column of a stream", Series, hint=_OF_A_SERIES)]
 AnyModel = Annotated[Modelled, MODEL]
 Syntax = Annotated[syntax.Expression, SYNTAX]

@@ -2,11 +2,11 @@
 
 import inspect
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, TypeVar, get_args
 
 from ...dsl import syntax
-from ...dsl.diagnostics import Span, StudyError, did_you_mean, refusal
+from ...dsl.diagnostics import Span, StudyError, refusal
 from .. import habits
 from ..faults import each
 from ..meanings import Meaning
@@ -50,6 +50,9 @@ class Site:
     def refusal(self, message: str, *hints: str) -> StudyError:
         return refusal(message, *hints, span=self.span)
 
+    def warn(self, message: str, *hints: str) -> None:
+        self.scope.names.program.faults.warn(message, *hints, span=self.span)
+
 
 @dataclass(frozen=True)
 class Function:
@@ -63,6 +66,10 @@ class Function:
     others: Parameter | None  # takes any further named arguments
     build: Callable[..., Meaning]
 
+    @property
+    def parameter_names(self) -> list[str]:
+        return [parameter.name for parameter in (*self.parameters, self.rest) if parameter]
+
     def signature(self) -> str:
         parts = [
             p.name if p.default is REQUIRED else f"{p.name} = {_spelt(p.default)}".rstrip() for p in self.parameters
@@ -74,7 +81,7 @@ class Function:
     def parameter(self, keyword: syntax.Name) -> Parameter:
         if parameter := next((p for p in self.parameters if p.nameable and p.name == keyword.name), self.others):
             return parameter
-        near = did_you_mean(keyword.name, (parameter.name for parameter in self.parameters))
+        near = habits.for_option(keyword.name, self.name, self.parameter_names)
         message = f"`{self.name}` has no option `{keyword.name}`"
         raise refusal(message, near, f"it is {self.signature()}", span=keyword.span)
 
@@ -122,11 +129,10 @@ def function(
 def apply(scope: "Scope", call: syntax.Call) -> Meaning:
     name = call.function.name
     if name not in FUNCTIONS:
-        hint = habits.FUNCTIONS.get(name) or did_you_mean(name, FUNCTIONS) or "the manual lists every function"
-        raise refusal(f"there is no function `{name}`", hint, span=call.function.span)
+        raise refusal(f"there is no function `{name}`", habits.for_function(name, FUNCTIONS), span=call.function.span)
     entry = FUNCTIONS[name]
     matched = _matched(entry, call)
-    values = each(matched, lambda match: match[1].kind.read(scope, match[2]))
+    values = each(matched, lambda match: _read(scope, entry, *match[1:]))
     given: dict[str, Any] = {}
     rest: list[Any] = []
     others: dict[str, Any] = {}
@@ -138,6 +144,19 @@ def apply(scope: "Scope", call: syntax.Call) -> Meaning:
     leading = [given.get(p.name, p.default) for p in entry.parameters if p.positional]
     keywords = {_in_python(p.name): given.get(p.name, p.default) for p in entry.parameters if not p.positional}
     return entry.build(Site(scope, call), *leading, *rest, **keywords, **others)
+
+
+def _read(scope: "Scope", entry: Function, parameter: Parameter, expression: syntax.Expression) -> Any:
+    """A fault in the argument itself that names no repair is given one."""
+    try:
+        return parameter.kind.read(scope, expression)
+    except StudyError as error:
+        first, *others = error.diagnostics
+        if first.hints or first.span != expression.span:
+            raise
+        habit = habits.for_value(entry.name, parameter.name, is_list=isinstance(expression, syntax.List))
+        hints = tuple(filter(None, (habit, f"it is {entry.signature()}")))
+        raise type(error)(replace(first, hints=hints), *others) from None
 
 
 def _matched(entry: Function, call: syntax.Call) -> list[tuple[str, Parameter, syntax.Expression]]:
@@ -160,7 +179,8 @@ def _matched(entry: Function, call: syntax.Call) -> list[tuple[str, Parameter, s
             return free[0].name, free.pop(0), argument.value
         if entry.rest:
             return entry.rest.name, entry.rest, argument.value
-        hints = habits.TOO_MANY.get(entry.name, ""), f"it is {entry.signature()}; options need their names"
+        habit = habits.for_too_many(entry.name, entry.parameter_names)
+        hints = habit, f"it is {entry.signature()}; options need their names"
         raise refusal(f"`{entry.name}` takes no more unnamed arguments", *hints, span=argument.value.span)
 
     matched = each(call.arguments, match)

@@ -166,6 +166,10 @@ def cut(site: Site, x: Number, breaks: Numbers) -> Value:
     """Bands that are closed on the left. The first and the last are unbounded."""
     if not breaks or list(breaks) != sorted(set(breaks)):
         raise site.refusal("the breaks must rise", "list them from lowest to highest, as in [18, 45, 65]")
+    written = [argument.value for argument in site.call.arguments]
+    if any(isinstance(value, syntax.Number) for value in written) and breaks[0] in range(2, 11):
+        hint = f"list the breaks, as in [18, 45, 65]; if you mean this one, write [{breaks[0]:g}]"
+        site.warn(f"this is one break at {breaks[0]:g}, and not {breaks[0]:g} bands as in R", hint)
     return call("cut", Type.TEXT, x, *map(constant, breaks))
 
 
