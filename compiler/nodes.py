@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import lru_cache
+from typing import NamedTuple
 
 from .plan import Call, Constant, Index, Type, Value, in_hash_order
 from .plan.lazy import shared
@@ -38,6 +39,19 @@ def call(function: str, kind: Type, *arguments: Value) -> Value:
 def arguments_of(value: Value, *functions: str) -> tuple[Value, ...]:
     """The arguments of a call to one of the functions; none for any other value."""
     return value.arguments if isinstance(value, Call) and value.function in functions else ()
+
+
+class Move(NamedTuple):
+    start: Value
+    size: float  # in seconds, or months if `by_calendar`; negative if backwards
+    by_calendar: bool
+
+
+def move_of(time: Value) -> Move | None:
+    """A value as another plus a constant. The compiler writes each such sum or difference with the constant last."""
+    if isinstance(time, Call) and time.function in ("add", "shift") and (size := amount(time.arguments[1])) is not None:
+        return Move(time.arguments[0], size, time.function == "shift")
+    return None
 
 
 def joined(function: str, flags: Iterable[Value]) -> Value:

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from functools import cached_property
 
-from .nodes import amount, arguments_of
+from .nodes import amount, arguments_of, move_of
 from .plan import DAY, Bound, Call, Constant, Each, Every, Filter, Index, Reduce, Role, Shorthand, Stream, Type, Value
 
 
@@ -20,12 +20,12 @@ class Offset:
 def offset_of(time: Value) -> Offset:
     if (seconds := amount(time)) is not None:
         return Offset(None, seconds, seconds)
-    if isinstance(time, Call) and time.function in ("add", "shift") and (step := amount(time.arguments[1])) is not None:
-        start = time.arguments[0]
-        least, most = (step, step) if time.function == "add" else _length_of_months(int(step))
-        if time.function == "shift" and (earlier := arguments_of(start, "shift")):
+    if move := move_of(time):
+        start = move.start
+        least, most = _length_of_months(int(move.size)) if move.by_calendar else (move.size, move.size)
+        if move.by_calendar and (earlier := move_of(start)) and earlier.by_calendar:
             # Two shifts are one, except that stopping at a month's last day can lose three days.
-            start, (least, most) = earlier[0], _length_of_months(int(step + (amount(earlier[1]) or 0)))
+            start, (least, most) = earlier.start, _length_of_months(int(move.size + earlier.size))
             least -= 3 * DAY
         inner = offset_of(start)
         return Offset(inner.anchor, inner.least + least, inner.most + most)

@@ -3,7 +3,7 @@
 from ..plan import Given, Index, Occurs, Outcome, Rule, Stream, Surv, TimeOutcome, TimeTo, Type, Value, spell
 from .speaker import English, phrase
 from .streams import records
-from .times import moment, offset_of
+from .times import distance_of, moment
 from .wording import length, listing, paragraph
 
 _INCOMPLETE = {
@@ -37,9 +37,9 @@ def _given(outcome: Given, english: English) -> str:
 
 @phrase.register
 def _occurs(outcome: Occurs, english: English) -> str:
-    offset = offset_of(outcome.closes)
-    if offset and offset.later and offset.base == outcome.opens:
-        closes = f"no more than {offset.length} after that"
+    distance = distance_of(outcome.closes)
+    if distance and distance.later and distance.base == outcome.opens:
+        closes = f"no more than {distance.length} after that"
     else:
         closes = f"no later than {moment(outcome.closes, english)}"
     period = f"after {moment(outcome.opens, english)} and {closes}"

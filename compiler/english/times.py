@@ -2,30 +2,26 @@
 
 from typing import NamedTuple
 
-from ..plan import Bound, Call, Constant, Index, Reduce, Type, Value
+from ..nodes import move_of
+from ..plan import Bound, Constant, Index, Reduce, Type, Value
 from .speaker import English, phrase
 from .wording import calendar_length, seconds_as_length
 
 
-class Offset(NamedTuple):
+class Distance(NamedTuple):
     base: Value
     length: str
     later: bool
 
 
-def offset_of(time: Value) -> Offset | None:
+def distance_of(time: Value) -> Distance | None:
     """A value that is a fixed length from another, as in "1 year before the index date"."""
-    match time:
-        case Call(function="shift", arguments=(base, Constant(value=float() | int() as months))):
-            return Offset(base, calendar_length(abs(int(months))), months > 0)
-        case Call(
-            function="add" | "subtract",
-            arguments=(base, Constant(type=Type.DURATION, value=float() | int() as seconds)),
-        ) if base.type.is_calendar or isinstance(base, Index) or offset_of(base):
-            return Offset(base, seconds_as_length(abs(seconds)), (seconds > 0) == (time.function == "add"))
-        case Call(function="add", arguments=(Constant(type=Type.DURATION) as first, second)):
-            if not isinstance(second, Constant):
-                return offset_of(time.replace(arguments=(second, first)))
+    if move := move_of(time):
+        base, size = move.start, abs(move.size)
+        if move.by_calendar:
+            return Distance(base, calendar_length(int(size)), move.size > 0)
+        if base.type.is_calendar or isinstance(base, Index) or distance_of(base):
+            return Distance(base, seconds_as_length(size), move.size > 0)
     return None
 
 
@@ -34,7 +30,7 @@ def moment(time: Value, english: English) -> str:
     if isinstance(time, Constant) and time.type is Type.DURATION and isinstance(time.value, float | int):
         distance = f"{seconds_as_length(abs(time.value))} {'after' if time.value > 0 else 'before'} "
         return f"{distance if time.value else ''}the patient's time zero"
-    if offset_of(time) and not english.is_named(time):
+    if distance_of(time) and not english.is_named(time):
         return f"the {'day' if time.type is Type.DATE else 'time'} {english.describe(time)}"
     return english.refer(time)
 
@@ -73,11 +69,11 @@ def _look_back(starts: tuple[Bound, ...], ends: tuple[Bound, ...], english: Engl
     """The usual window has the usual words, whose meaning `LOOK_BACK` gives."""
     if len(starts) != 1 or len(ends) != 1 or starts[0].inclusive:
         return None
-    offset, end = offset_of(starts[0].time), ends[0]
-    if not offset or offset.later or offset.base != end.time:
+    distance, end = distance_of(starts[0].time), ends[0]
+    if not distance or distance.later or distance.base != end.time:
         return None
     side = "up to and including" if end.inclusive else "before"
-    return f"in the {offset.length.removeprefix('1 ')} {side} {moment(end.time, english)}"
+    return f"in the {distance.length.removeprefix('1 ')} {side} {moment(end.time, english)}"
 
 
 LOOK_BACK = (

@@ -23,7 +23,7 @@ from .codes import ICD, text_test
 from .speaker import English, phrase
 from .streams import alternatives, clause, key_noun, records
 from .templates import fill, fill_shorthand, fill_summary, operand
-from .times import moment, offset_of, relation
+from .times import distance_of, moment, relation
 from .wording import calendar_length, calendar_time, counted, listing, quoted, seconds_as_length
 
 
@@ -82,8 +82,8 @@ def _shorthand(shorthand: Shorthand, english: English) -> str:
 
 @phrase.register
 def _call(call: Call, english: English) -> str:
-    if offset := offset_of(call):
-        return f"{offset.length} {'after' if offset.later else 'before'} {english.refer(offset.base)}"
+    if distance := distance_of(call):
+        return f"{distance.length} {'after' if distance.later else 'before'} {english.refer(distance.base)}"
     match call:
         case Call(function="lt" | "le"):
             return _ordering(call, english)
@@ -127,7 +127,7 @@ def _terms(total: Call, english: English) -> list[Value]:
     terms, waiting = [], list(total.arguments[::-1])
     while waiting:
         term = waiting.pop()
-        if isinstance(term, Call) and term.function == "add" and not english.is_named(term) and not offset_of(term):
+        if isinstance(term, Call) and term.function == "add" and not english.is_named(term) and not distance_of(term):
             waiting += term.arguments[::-1]
         else:
             terms.append(term)
@@ -148,8 +148,8 @@ def _ordering(call: Call, english: English) -> str:
 
 
 def _prominence(value: Value) -> int:
-    offset = offset_of(value)
-    base = offset.base if offset else value
+    distance = distance_of(value)
+    base = distance.base if distance else value
     if isinstance(base, Role | EventColumn):
         return 4
     return 0 if isinstance(base, Constant) else 1 if isinstance(base, Index) else 3 if value.per_event else 2
