@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from ..compiler import refusal
+from ..dsl.text import writing
 from .arguments import Params, Study, plan_of
 
 _BY_EXTENSION = {".md": "markdown", ".markdown": "markdown", ".html": "html", ".htm": "html", ".docx": "docx"}
@@ -27,10 +27,8 @@ def protocol(
     content = rendered(protocol_of(plan_of(study, params)), kind)
     if out is None:
         return typer.echo(content, nl=False)
-    try:
+    with writing(out, "check its folder, and that it is not open"):
         out.write_bytes(content)
-    except OSError as error:
-        raise refusal(f"cannot write {out}: {error.strerror}", "check its folder, and that it is not open") from None
 
 
 def _format(asked: str | None, out: Path | None) -> str:

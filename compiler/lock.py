@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ..dsl.diagnostics import StudyError, refusal
+from ..dsl.text import writing
 from .plan import Plan, digest_of
 from .plan.storage import plan_from_json, plan_to_json
 
@@ -72,11 +73,9 @@ def write_lock(plan: Plan, path: Path, amendments: tuple[str, ...]) -> Lock:
     document = {"format": FORMAT, "locks": [asdict(lock) for lock in locks]}
     text = json.dumps({"checksum": digest_of(document)} | document, ensure_ascii=False, indent=1)
     draft = path.with_suffix(".lock.partial")  # a full disk must not cost the earlier locks
-    try:
+    with writing(path):
         draft.write_text(text + "\n", encoding="utf-8")
         draft.replace(path)
-    except OSError as error:
-        raise refusal(f"cannot write {path}: {error.strerror}", "check its permissions and free space") from None
     return locks[-1]
 
 

@@ -5,6 +5,8 @@ import os
 import re
 import shutil
 import unicodedata
+from collections.abc import Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
 
@@ -61,18 +63,26 @@ def saved_like(original: str, text: str) -> str:
     return "\ufeff" * original.startswith("\ufeff") + text.replace("\n", line_end[0] if line_end else "\n")
 
 
+@contextmanager
+def writing(path: Path, repair: str = "check its folder, permissions and free space") -> Iterator[None]:
+    """Refuses in plain words if the system does."""
+    try:
+        yield
+    except OSError as error:
+        raise refusal(f"cannot write {path}: {error.strerror or error}", repair) from None
+
+
 def rewrite_text(path: Path, text: str) -> None:
     """Replaces a file's text, whole or not at all. It keeps its encoding, its permissions and symbolic links to it."""
     content, target = read_bytes(path), path.resolve()
     encoding = encoding_of(content, path)
     partial = target.with_name(f".{target.name}.{os.getpid()}.partial")
     try:
-        target.open("r+b").close()  # renaming would get round a file's being read-only
-        partial.write_bytes(saved_like(content.decode(encoding), text).encode(encoding))
-        shutil.copymode(target, partial)
-        partial.replace(target)
-    except OSError as error:
-        raise refusal(f"cannot write {path}: {error.strerror}", "check that you may change it and its folder") from None
+        with writing(path, "check that you may change it and its folder"):
+            target.open("r+b").close()  # renaming would get round a file's being read-only
+            partial.write_bytes(saved_like(content.decode(encoding), text).encode(encoding))
+            shutil.copymode(target, partial)
+            partial.replace(target)
     finally:
         if partial.exists():
             partial.unlink()

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ...dsl.diagnostics import refusal
+from ...dsl.text import writing
 from .node import Node, Record
 from .study import Plan
 
@@ -12,12 +13,8 @@ FORMAT = 1
 
 
 def save_plan(plan: Plan, path: Path) -> None:
-    try:
+    with writing(path):
         path.write_text(plan_to_json(plan), encoding="utf-8")
-    except OSError as error:
-        raise refusal(
-            f"cannot write {path}: {error.strerror}", "check its folder, permissions and free space"
-        ) from None
 
 
 def plan_to_json(plan: Plan) -> str:
