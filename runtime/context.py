@@ -76,6 +76,4 @@ class Context:
         """
         if not (self.cluster and tasks):
             return self.map(step, work, tasks)
-        from .spark.tasks import spread
-
-        return spread(self, step, work, tasks)
+        return self.cluster.spread(self, step, work, tasks)

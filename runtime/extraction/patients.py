@@ -179,9 +179,7 @@ def _event_ids(context: Context, root: Root, events: Events) -> pl.Series:
         return (runs[0] if (runs := _runs_of(ids)) else _ids_of(ids)).unique()
 
     if context.cluster:
-        from ..spark.pieces import folded
-
-        return folded(context, root, events.source, events.id, distinct, lambda ids: _end_to_end(ids).unique())
+        return context.cluster.folded(context, root, events, distinct, lambda ids: _end_to_end(ids).unique())
     return _end_to_end(list(read_pieces(context, root, events.source, (), events.id, distinct)))
 
 

@@ -91,7 +91,7 @@ def read_tables(context: Context, root: Root, request: Request, id_: str | None 
     if (chosen := chosen_patients(context, patients, id_)) is not None:
         patients, columns = SomePatients(patients, chosen), {c: take(vector, chosen) for c, vector in columns.items()}
     descendants = read_descendants(context, root, needs.concepts)
-    with closing(_store(context)) as store:
+    with closing(context.cluster.store(context) if context.cluster else LocalStore(context)) as store:
         events: dict[Events, Scanned] = {}
         for table in in_hash_order(needs.events):
             events[table] = store.fill(root, Scanner(table, needs.events[table], patients, descendants))
@@ -99,11 +99,3 @@ def read_tables(context: Context, root: Root, request: Request, id_: str | None 
             known = found[Finding.READ] - found[Finding.UNKNOWN_PATIENT]
             require_shared_ids(root.describe(table.source), table.id, found[Finding.READ], known)
         yield Tables(patients, columns, events, findings, descendants, store)
-
-
-def _store(context: Context) -> Store:
-    if context.cluster:
-        from ..spark.store import SparkStore
-
-        return SparkStore(context)
-    return LocalStore(context)

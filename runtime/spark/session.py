@@ -3,7 +3,7 @@
 import os
 import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from importlib.util import find_spec
@@ -11,12 +11,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...compiler import refusal
+from ...compiler.plan import Events
+from ..context import Context, Done, Task
 
 if TYPE_CHECKING:
     from weakref import ref
 
     from pyspark import Broadcast
     from pyspark.sql import SparkSession
+
+    from ..extraction.reading import Arrays
+    from ..extraction.store import Store
+    from ..sources.interface import Root
 
 _LOOPBACK = "127.0.0.1"
 _NO_LOGS = """# Spark puts its own in the place of settings that have no appender.
@@ -32,6 +38,32 @@ class Cluster:
     session: "SparkSession"
     # What stays on the executors between tasks, by the `id` of the driver's own.
     residents: "dict[int, tuple[ref[object], Broadcast]]" = field(default_factory=dict)
+
+    # Earlier stages reach Spark only through these, so they import nothing of it.
+
+    def spread(
+        self, context: Context, step: str, work: Callable[[Task], Done], tasks: Sequence[Task]
+    ) -> Generator[Done, None, None]:
+        from .tasks import spread
+
+        return spread(context, step, work, tasks)
+
+    def store(self, context: Context) -> "Store":
+        from .store import SparkStore
+
+        return SparkStore(context)
+
+    def folded(
+        self,
+        context: Context,
+        root: "Root",
+        events: Events,
+        work: "Callable[[Arrays], Done]",
+        join: Callable[[Sequence[Done]], Done],
+    ) -> Done:
+        from .pieces import folded
+
+        return folded(context, root, events.source, events.id, work, join)
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from threading import RLock
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pyspark import Broadcast, SparkFiles, TaskContext, cloudpickle
 
@@ -20,7 +20,9 @@ from ...compiler.plan.saved import Saved
 from ..context import Context
 from ..dataset import Dataset
 from ..travel import Carried, Resident
-from .session import Cluster
+
+if TYPE_CHECKING:
+    from .session import Cluster
 
 _SHIPPING = RLock()
 _WITHIN_REACH: dict[int, Broadcast] = {}  # in a worker process: the residents of the task at hand
@@ -39,7 +41,7 @@ class Shipment:
         return self.own.value
 
 
-def ship(cluster: Cluster, thing: object) -> tuple[Shipment, list[object]]:
+def ship(cluster: "Cluster", thing: object) -> tuple[Shipment, list[object]]:
     """With the residents that it names, which stay on the executors only while they are held."""
     with _SHIPPING:
         held = {key: resident() for key, (resident, _) in cluster.residents.items()}
@@ -55,7 +57,7 @@ def packed(result: object) -> bytes:
     return file.getvalue()
 
 
-def _broadcast(cluster: Cluster, thing: object) -> Broadcast:
+def _broadcast(cluster: "Cluster", thing: object) -> Broadcast:
     _Outward(file := io.BytesIO(), cluster, thing).dump(thing)
     return cluster.session.sparkContext.broadcast(_Arrives(pickle.loads, (file.getvalue(),)))
 
@@ -92,7 +94,7 @@ class _Pickler(cloudpickle.Pickler):
 
 
 class _Outward(_Pickler):
-    def __init__(self, file: io.BytesIO, cluster: Cluster, whole: object) -> None:
+    def __init__(self, file: io.BytesIO, cluster: "Cluster", whole: object) -> None:
         super().__init__(file)
         self._cluster, self._whole = cluster, whole
 
