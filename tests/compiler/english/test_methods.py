@@ -117,6 +117,12 @@ def test_only_an_outcome_with_a_model_is_said_to_be_modelled(tmp_path):
         assert words in modelled and words not in alone
 
 
+def test_trees_are_not_said_to_leave_out_a_reference(tmp_path):
+    for kind, has_all in (("xgboost", True), ("logistic", False)):
+        text = told(f"models {{ m = {kind}(ill ~ last(dx[time <= index])$code) }}", tmp_path)
+        assert ("every category has an indicator" in text) == has_all
+
+
 def test_a_family_is_coded_member_by_member(tmp_path):
     text = told("features { n = count(dx[time <= index], by = code) } models { m = logistic(ill ~ n) }", tmp_path)
     assert "`n` | For each predictor of the set, a linear term." in text
