@@ -50,12 +50,11 @@ def _show_deviations(plan: Plan) -> None:
 def _checked(plan: Plan, data: str | None, jobs: int | None) -> "Checked":
     from ..runtime.context import Context
     from ..runtime.execution import rehearse
-    from ..runtime.machine import usable_cores
     from .checked import show_checked
     from .terminal import show_progress
 
     with show_progress() as progress:
-        checked = rehearse(Context(plan, jobs or usable_cores(), progress), data)
+        checked = rehearse(Context.of(plan, jobs, progress), data)
     show_checked(checked)
     print()
     return checked

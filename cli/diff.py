@@ -63,9 +63,8 @@ def _effect(review: "Review", data: str | None, jobs: int | None) -> "Grid":
     from ..runtime.authoring.effect import effect_between
     from ..runtime.context import Context
     from ..runtime.execution import root_of
-    from ..runtime.machine import usable_cores
     from .terminal import show_progress
 
     with show_progress() as progress:
         plans = (review.old.plan, review.new.plan)
-        return effect_between(*((Context(p, jobs or usable_cores(), progress), root_of(p, data)) for p in plans))
+        return effect_between(*((Context.of(p, jobs, progress), root_of(p, data)) for p in plans))

@@ -23,7 +23,6 @@ def predict(
     """Score new data with the models of a finished run."""
     from ..runtime.context import Context
     from ..runtime.execution import root_of
-    from ..runtime.machine import usable_cores
     from ..runtime.prediction.listing import check_place, write_list
     from ..runtime.prediction.scoring import Question, saved_plan, score
     from .terminal import show_progress
@@ -31,7 +30,7 @@ def predict(
     plan = saved_plan(run)
     check_place(out, run)
     with show_progress() as progress:
-        context = Context(plan, jobs or usable_cores(), progress)
+        context = Context.of(plan, jobs, progress)
         scored = score(context, root_of(plan, data), Question(run, model, at, top, by))
     write_list(scored.table, out)
     for fact in scored.facts:

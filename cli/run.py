@@ -29,17 +29,15 @@ def run(
         raise typer.BadParameter("a master is for Spark: add --engine spark", param_hint="--master")
     plan = plan_of(study, params)
     from ..runtime.context import Context
-    from ..runtime.execution import equipped, execute
-    from ..runtime.folder import building, steps_of
-    from ..runtime.machine import usable_cores
+    from ..runtime.execution import execute, running
     from .terminal import show_progress, show_summary
 
-    steps = steps_of(out, plan.seed, sample)
-    with building(out) as folder, show_progress() as progress:
-        context = Context(plan, jobs or usable_cores(), progress, sample, steps)
-        with equipped(context, folder, engine == "spark", master) as context:
-            written = execute(context, data, folder, docx)
-    if steps and (reused := steps.reused_by_kind()):
+    with (
+        show_progress() as progress,
+        running(Context.of(plan, jobs, progress), out, sample, engine == "spark", master) as (context, folder),
+    ):
+        written = execute(context, data, folder, docx)
+    if context.steps and (reused := context.steps.reused_by_kind()):
         kinds = ", ".join(kind if count == 1 else f"{kind} ({count})" for kind, count in reused.items())
         print(f"Unchanged, so reused from an earlier run: {kinds}.", file=sys.stderr)
     show_summary(written.document.summary)

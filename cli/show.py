@@ -23,8 +23,7 @@ def show(
     from ..runtime.authoring.explain import explain
     from ..runtime.context import Context
     from ..runtime.execution import root_of
-    from ..runtime.machine import usable_cores
 
     start_work()
-    context = Context(plan, jobs or usable_cores())
+    context = Context.of(plan, jobs)
     print(*explain(context, root_of(plan, data), name, id_, at, everything), sep="\n")

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import date, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
@@ -13,9 +13,8 @@ from ..compiler.plan import Plan
 from ..dsl.diagnostics import Document, printable
 from .authoring.grids import grids_of
 from .context import Context
-from .execution import equipped, execute, rehearse, root_of
-from .folder import building, steps_of
-from .machine import seldom_collecting, usable_cores
+from .execution import execute, rehearse, root_of, running
+from .machine import seldom_collecting
 from .notebook import Picture, Shown, progress_in_cell
 from .report.cell import Cell, plain_summary, results_cell
 from .sources import Data
@@ -78,7 +77,7 @@ def check(
     """Holds a study against its data, as `prespec check --data` does. The arguments are those of `run`."""
     plan = _plan_of(study, params)
     with progress_in_cell() as progress:
-        checked = rehearse(Context(plan, jobs or usable_cores(), progress), data)
+        checked = rehearse(Context.of(plan, jobs, progress), data)
     verdict = "The study cannot run on these data." if checked.errors else "Nothing was found that would stop a run."
     summary = plain_summary([verdict, checked.policy.statement], checked.warnings)
     shown = Cell(plan.title, summary, checked.errors, list(grids_of(checked)))
@@ -116,12 +115,10 @@ def run(
         raise ValueError('`master` is for Spark: give engine="spark"')
     plan = _plan_of(study, params)
     out = Path(out) if out else None
-    context = Context(plan, jobs or usable_cores(), sample=sample, steps=steps_of(out, plan.seed, sample))
     with (
         seldom_collecting(),
         progress_in_cell() as progress,
-        building(out) as folder,
-        equipped(replace(context, progress=progress), folder, engine == "spark", master) as context,
+        running(Context.of(plan, jobs, progress), out, sample, engine == "spark", master) as (context, folder),
     ):
         import pandas as pd
 
@@ -164,7 +161,7 @@ def predict(
         run = run.report.parent
     plan = saved_plan(Path(run))
     with progress_in_cell() as progress:
-        context = Context(plan, jobs or usable_cores(), progress)
+        context = Context.of(plan, jobs, progress)
         scored = score(context, root_of(plan, data), Question(Path(run), model, at, top, by))
     for warning in scored.warnings:
         warnings.warn(printable(warning), StudyWarning, stacklevel=2)

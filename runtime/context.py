@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, TypeVar
 import numpy as np
 
 from ..compiler.plan import Plan, digest_of
+from .machine import usable_cores
 from .steps import Steps
 
 if TYPE_CHECKING:
@@ -27,15 +28,24 @@ _SIDE_BY_SIDE = ContextVar("side_by_side", default=1)  # the tasks that may be r
 _AHEAD_OF_LISTED, _AHEAD_OF_OTHERS = 16, 3
 
 
+def _silent(_step: str, _done: int, _total: int) -> None:
+    pass
+
+
 @dataclass(frozen=True)
 class Context:
     plan: Plan
     jobs: int = 1
-    progress: Progress = lambda _step, _done, _total: None
+    progress: Progress = _silent
     sample: int | None = None  # a trial: every extraction keeps the same random patients, this many at most
     steps: Steps | None = None  # None: nothing is kept for another run
     scratch: Path | None = None  # private, and gone after the run. None: the system's temporary folder
     cluster: "Cluster | None" = None  # None: all is done on this machine
+
+    @classmethod
+    def of(cls, plan: Plan, jobs: int | None, progress: Progress = _silent) -> "Context":
+        """With every usable core, unless `jobs` is given."""
+        return cls(plan, jobs or usable_cores(), progress)
 
     @property
     def cores(self) -> int:

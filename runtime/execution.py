@@ -18,7 +18,7 @@ from .authoring import Checked, check_data, empty_lists
 from .context import Context
 from .dataset import Dataset
 from .extraction import extract_or_reuse, not_in_file
-from .folder import scratch_in
+from .folder import building, scratch_in, steps_of
 from .machine import reuse_memory
 from .manifest import Manifest
 from .notices import plainly_if_public
@@ -43,13 +43,17 @@ def root_of(plan: Plan, data: "Data | None", cluster: Cluster | None = None) -> 
 
 
 @contextmanager
-def equipped(context: Context, folder: Path, spark: bool, master: "str | SparkSession | None") -> Iterator[Context]:
-    """The context of a run that is building the folder."""
+def running(
+    context: Context, out: Path | None, sample: int | None, spark: bool, master: "str | SparkSession | None"
+) -> Iterator[tuple[Context, Path]]:
+    """A run's context and the folder that it builds, which becomes `out` if all goes well."""
+    steps = steps_of(out, context.plan.seed, sample)
     with (
+        building(out) as folder,
         scratch_in(folder) as scratch,
         open_cluster(master, scratch, context.jobs) if spark else nullcontext() as cluster,
     ):
-        yield replace(context, scratch=scratch, cluster=cluster)
+        yield replace(context, sample=sample, steps=steps, scratch=scratch, cluster=cluster), folder
 
 
 def execute(context: Context, data: "Data | None", folder: Path, docx: bool = False) -> report.Written:
