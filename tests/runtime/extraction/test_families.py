@@ -3,6 +3,7 @@ import datetime as dt
 import numpy as np
 import polars as pl
 import pytest
+from prespec.compiler.functions import REDUCERS
 from prespec.dsl import StudyError
 from prespec.runtime.dataset import Entries
 from prespec.runtime.extraction import runs, seeing
@@ -37,6 +38,16 @@ def dense(family, rows):
     table = np.full((len(family.members), rows), family.absent)
     table[family.values.members, np.repeat(np.arange(rows), np.diff(family.values.starts))] = family.values.values
     return table
+
+
+def test_each_summary_is_as_the_compiler_declares(extracted):
+    summaries = {name: reducer for name, reducer in REDUCERS.items() if reducer.accepts}
+    features = "\n".join(f"of_{name} = {name}({PAST}$value)" for name in summaries)
+    file = extracted(f"{DATA}{WEEKLY} features {{ {features} }}", **tables("ab")).file
+    for name, reducer in summaries.items():
+        values = file[f"of_{name}"]
+        assert set(values.filter(file["id"] == "9")) == {0 if reducer.zero_if_empty else None}, name  # has no events
+        assert values.filter(file["id"] != "9").is_not_null().any(), name
 
 
 def test_every_steps_from_the_start_by_the_calendar(extracted):
