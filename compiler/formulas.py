@@ -67,10 +67,13 @@ class _Expansion:
             case syntax.Dot():
                 terms = self.dot if self.dot is not None else self._features(expression.span)
                 return {frozenset(map(self._noted, term)): None for term in terms}
+            case syntax.Comparison() if _swallows_terms(expression):
+                hint = "put the comparison in brackets, as in a + I(b > 30); to compare a sum, write I(a + b > 30)"
+                raise refusal("this compares the whole sum, and so is one term", hint, span=expression.span)
             case syntax.Number(value=1):
                 return {}
             case syntax.Number() | syntax.Unary(operator="-"):
-                hint = f"a model keeps its intercept; for arithmetic, write I({shortened(expression.span)})"
+                hint = "a model keeps its intercept; for arithmetic, put it inside I(...), as in I(2 * x)"
                 raise refusal("this is not a term", hint, span=expression.span)
         meaning = self.scope.meaning(expression)
         if isinstance(meaning, syntax.Formula):
@@ -113,6 +116,13 @@ class _Expansion:
         for _ in range(min(int(degree), len(terms)) - 1):
             raised = raised | _crossed(raised, step, terms)
         return raised
+
+
+def _swallows_terms(comparison: syntax.Comparison) -> bool:
+    """As in `a + b > 30`, with no brackets around either the sum or the whole."""
+    sums = (side for side in comparison.operands if isinstance(side, syntax.Binary) and side.operator == "+")
+    is_bare = comparison.span.start == comparison.operands[0].span.start
+    return is_bare and any(side.span.start == side.left.span.start for side in sums)
 
 
 def _combined(left: Terms, step: syntax.Binary, right: Terms) -> Terms:

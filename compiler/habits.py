@@ -75,6 +75,7 @@ _FUNCTIONS = {
     "grepl grep str_detect startswith str_starts contains": (
         'write code in starts("E11") for a prefix, or code in words("asthma") for a word'
     ),
+    "tolower toupper lower upper": 'list the spellings, as in x in ["f", "F"]; words("f") matches in any case',
     "paste paste0 interaction concat": "write the text out; in a formula, a:b crosses two values",
     # Times
     "as.date as_date ymd dmy mdy to_datetime timestamp as.posixct": (
@@ -128,6 +129,7 @@ _FUNCTIONS = {
     "hist": "write Surv(time, status == 1, competing = status == 2)",
     "ns bs s pspline lsp": "write rcs(x, 4) for a restricted cubic spline",
     "poly pol": "write x + I(x^2), or rcs(x, 4)",
+    "tt tmerge survsplit": "a row has one value: predict at several times, with index = each(...) or every(...)",
     "strat": "write strata(x)",
     "cluster frailty": "leave it out: with several rows for a patient, errors are sandwich errors by patient",
     # Validation and analyses
@@ -155,9 +157,13 @@ _OPTIONS = {
         "time.inc times": "give the outcome its horizons: time_to(events, at = 5y)",
         "offset": "add the term offset(x)",
         "seed random_state": _SEED,
+        "*": "if this is the outcome, write `~` after it",
     },
     "penalty": {"alpha lambda l1_ratio c": "write penalty = lasso(), ridge() or elastic_net(alpha = 0.5)"},
-    "lambda": {"s": "leave it out: `lambda` is tuned to the least deviance, as lambda.min is"},
+    "lambda": {
+        "s": "leave it out: `lambda` is tuned to the least deviance, as lambda.min is",
+        "alpha": "write elastic_net(alpha = 0.5): 1 is lasso(), and 0 is ridge()",
+    },
     "series": {"na.rm skipna": "leave it out: summaries skip missing values"},
     "values": {"na.rm": "for times, earliest(a, b) and latest(a, b) skip missing ones; else use coalesce(a, b)"},
     "repeats": {
@@ -209,6 +215,7 @@ _TOO_MANY = {
 _VALUES = {
     "penalty": "write lasso() for L1, ridge() for L2, or elastic_net(alpha = 0.5)",
     "lambda": "give a number, or leave it out: it is then tuned to the least deviance, as lambda.min is",
+    "missing": 'to drop such rows, as R does, write "complete"',
     "resamples folds": "give the number first; a plan applies to every model, unless it has models = [...]",
 }
 # By the function, for a list where it takes one value.

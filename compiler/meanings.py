@@ -179,7 +179,7 @@ def mismatch(wanted: str, meaning: Meaning, span: Span, *hints: str) -> StudyErr
         case Streamed():
             usual = f"summarise it: any({text}), count({text}), last({text})$..."
         case Series():
-            usual = f"summarise it: mean({text}), max({text}), last({text})"
+            usual = f"summarise it: mean({text}), max({text}), last({text}); a test of each event goes inside [...]"
         case Event():
             usual = f"name a column: {', '.join(f'{text}${name}' for name in list(meaning.stream.columns)[:3])}"
         case Value() if meaning.families:

@@ -125,7 +125,7 @@ class Names:
         known = [*columns, *self.program.definitions, *self._patient_columns, *BUILT_IN]
         hint = habits.for_name(name, known)
         if columns:
-            hints = hint, f"this stream's columns are {', '.join(columns)}"
+            hints = hint or f'if it is text, write "{name}"', f"this stream's columns are {', '.join(columns)}"
         elif name in ROLES:
             hints = (f"`{name}` is a column of a stream: use it inside stream[...], or write last(stream)${name}",)
         else:

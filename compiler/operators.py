@@ -73,6 +73,9 @@ class Operand:
             raise mismatch("a flag", self.meaning, self.span, "to test against two lists, write x in (a | b)")
         if self.value().type is not Type.FLAG:
             text = shortened(self.span)
+            if isinstance(self.meaning, Constant):
+                hint = f'say what is compared with {text}; for one of several values, write x in ["a", "b"]'
+                raise mismatch("a flag", self.meaning, self.span, hint)
             example = f"{text} == {1 if self.value().type is _NUMBER else '...'}"
             hint = f"compare it with something, as in {example}, or test it with !missing({text})"
             raise mismatch("a flag", self.meaning, self.span, hint)
@@ -211,8 +214,12 @@ def _cannot_meet(fault: str, left: Value, right: Value, span: Span) -> StudyErro
     calendar = any(kind.is_calendar for kind in kinds)
     if Type.TEXT in kinds and calendar:
         hint = "write a date without quotes, as in 2020-01-31, and declare its column as `date`"
+    elif Type.TEXT in kinds and Type.FLAG in (left.type, right.type):
+        hint = "a flag is `true` or `false`, without quotes"
     elif Type.TEXT in kinds:
-        hint = 'text goes in quotes, as in "1"; to calculate with a column, declare it as `number`'
+        hint = (
+            'text goes in quotes, as in "1", and a number does not; to calculate with a column, declare it as `number`'
+        )
     elif calendar and _DURATION in kinds:
         hint = "subtract two times to get a duration, or add a duration to a time"
     elif calendar:

@@ -118,9 +118,7 @@ class Scope:
                 )
             if isinstance(node_of(right.meaning), CodeList | Items):
                 raise mismatch("a value", right.meaning, right.span, f"write {shortened(left.span)} in ...")
-            if operator == "<" and right.span.document.text.startswith("<-", right.span.start - 1):
-                hint = "write `< -` to compare with a negative number, or `=` to give a value"
-                self.names.program.faults.warn('`<-` is read here as "less than minus"', hint, span=right.span)
+            self._warn_of_habit(right)
             return operators.comparison(operator, left, right)
         if isinstance(codes := node_of(right.meaning), CodeList):
             return self.matches(left, codes)
@@ -134,6 +132,15 @@ class Scope:
         if len(values) > 1 and all(isinstance(v, Constant) and v.type is left.meaning.type for v in values):
             return call("in", Type.FLAG, left.meaning, *values)
         return joined("or", tests)
+
+    def _warn_of_habit(self, right: Operand) -> None:
+        """Of a comparison that is valid, and that may have been meant as something else."""
+        warn = self.names.program.faults.warn
+        if right.span.document.text.startswith("<-", right.span.start - 1):
+            hint = "write `< -` to compare with a negative number, or `=` to give a value"
+            warn('`<-` is read here as "less than minus"', hint, span=right.span)
+        elif right.span.text == '""' or (right.span.text == '"NA"' and self.stream is None):  # a code may be NA
+            warn(f"no missing value equals {right.span.text}", "test with missing(x)", span=right.span)
 
     def matches(self, code: Operand, codes: CodeList) -> Value:
         value = code.value()

@@ -109,8 +109,8 @@ def _number_with_letters(text: str) -> Slip:
         return Slip(f"`{text}` could be months or minutes", f"write `{amount}mo` or `{amount}min`", "1d")
     if suffix == "L":
         return Slip("a whole number needs no `L`", f"write `{amount}`", "1")
-    if re.fullmatch(r"(_\d{3})+", suffix):
-        return Slip("a number has no separators", f"write `{text.replace('_', '')}`", "1")
+    if re.fullmatch(r"([_,]\d{3})+", suffix):
+        return Slip("a number has no separators", f"write `{re.sub('[_,]', '', text)}`", "1")
     if re.fullmatch(r"(\d+(min|h|d|w|mo|y))+", text):
         return Slip("a duration has one unit", "use the smaller unit alone, as in `18mo`", "1d")
     hint = "a name starts with a letter, a code goes in quotes, and the units are min, h, d, w, mo and y"
@@ -144,6 +144,7 @@ SLIPS: dict[str, Callable[[str], Slip]] = {
     rf"|(?=0|\d\d.0)\d\d[-/]\d\d[-/]\d\d|{_YEAR}-(?:0[1-9]|1[0-2])(?!-)"
     rf"|\d\d?[- ]?(?i:{'|'.join(_MONTHS)})[a-z]*[- ]?{_YEAR})(?![\w.])": _date,
     rf"\d+(?:\.\d+)?[^\S\n]+(?i:m|{'|'.join(_UNITS.values())}){_NOT_A_BINDING}": _number_with_letters,
+    r"[1-9]\d{0,2},0\d\d(?:,\d{3})*(?![\w.])": _number_with_letters,
     r"\d+(?:\.\d+)?%(?![%/]|in%)": _percentage,
     r"\.\d\w*|\d+\.(?![\w.])": _bare_point,
     "|".join(map(re.escape, _OPERATORS)): _operator,

@@ -26,7 +26,7 @@ def said_of(frame, written):
         found = compile_document(Document("a.study", study)).warnings
     except StudyError as error:
         found = error.diagnostics
-    return [d for d in found if d.severity == "error" or not re.search("never used|nothing uses", d.message)]
+    return [d for d in found if d.severity == "error" or "never used" not in d.message]
 
 
 @pytest.mark.parametrize(("frame", "mistake", "severity", "repair"), list(cases()))
