@@ -6,6 +6,7 @@ from itertools import combinations
 from .english import layers
 from .english.wording import listing
 from .functions.traits import traits_of
+from .idle import idle_options
 from .logic import subjects_of, verdicts
 from .names import Names
 from .plan import Plan
@@ -17,6 +18,7 @@ def advise(plan: Plan, names: Names) -> None:
     _unused(plan, names)
     _hiding(names)
     _idle_rules(plan, names)
+    idle_options(plan, names)
     _bootstrapped_trees(plan, names)
 
 

@@ -100,7 +100,9 @@ def rates(
 ) -> Rates:
     """A table of annual rates in a population, by the age at which each band starts."""
     written = {name: column for name, column in {"age": age, "rate": rate, "sex": sex, "year": year}.items() if column}
-    return Rates(source=Source(name=source.lower()), **columns_of(site.scope, written, _RATE_ROLES))
+    declared = columns_of(site.scope, written, _RATE_ROLES)
+    _refuse_known(declared, written)
+    return Rates(source=Source(name=source.lower()), **declared)
 
 
 @function()
@@ -125,10 +127,14 @@ def package(site: Site, name: Words, folder: Words) -> Value:
 
 def _table(site: Site, source: Source, old: dict[str, Column], written: dict[str, syntax.Expression]) -> Tabled:
     declared = old | columns_of(site.scope, written, _PATIENT_ROLES)
-    if late := next((name for name in written if declared[name].known), None):
-        raise refusal("`known` is for the columns of events", "remove it", span=written[late].span)
+    _refuse_known(declared, written)
     node = Table(source=source, id=declared.pop("id", None))
     return Tabled(node, {name: PatientColumn(type=c.type, table=node, column=c) for name, c in declared.items()})
+
+
+def _refuse_known(declared: dict[str, Column], written: dict[str, syntax.Expression]) -> None:
+    if late := next((name for name in written if declared[name].known), None):
+        raise refusal("`known` is for the columns of events", "remove it", span=written[late].span)
 
 
 def _events(

@@ -35,6 +35,8 @@ def _references(scope: "Scope", expression: syntax.Expression) -> tuple[tuple[Va
 
 
 def _refers_to_inputs(site: Site, analysis: Analysis) -> None:
+    if len(dict(analysis.options["reference"])) < len(analysis.options["reference"]):
+        raise site.refusal("`reference` gives one feature two values", "keep one")
     inputs = set(walk(term for model in analysis.models for term in model.terms))
     if any(feature not in inputs for feature, _ in analysis.options["reference"]):
         raise site.refusal("`reference` names something that is in none of these models", "name their features")

@@ -76,6 +76,11 @@ def is_ranking(model: Model) -> bool:
     return not model.options["link"] if model.kind == "score" else traits_of(model).ranks(model.options)
 
 
+def has_path(model: Model) -> bool:
+    """Whether the strength of its penalty is chosen along a path."""
+    return bool(penalty := model.options.get("penalty")) and penalty.options.get("lambda", 0) is None
+
+
 def is_tuned(model: Step) -> bool:
     def is_own(node: Node) -> bool:
         return node is model or type(node) is Step

@@ -27,6 +27,8 @@ def _plan(
 ) -> None:
     def build(site: Site, *values: Any, **options: Any) -> Validation:
         models: tuple[Modelled, ...] | None = options.pop("models")
+        if models == ():
+            raise site.refusal("this plan applies to no model", "name some in `models`, or leave it out for all")
         nodes = None if models is None else in_hash_order(model.node for model in models)
         options |= zip(leading, values, strict=True)
         if check:

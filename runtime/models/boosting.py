@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from ...compiler import refusal
-from ...compiler.plan import TimeOutcome
 from ..dataset import Floats
 from ..design import Design, Positions
 from ..design.inputs import Inputs, batches, inputs, suits_sparse
@@ -29,12 +28,6 @@ class Boosted(Machine):
     def __init__(self, booster: "Booster", fitted: Floats | None = None) -> None:
         self._booster, self._fitted = booster, fitted
         self._sparse = booster.attr("inputs") == "sparse"
-
-    @classmethod
-    def check(cls, design: Design, rows: Positions) -> None:
-        written = design.predictors.written
-        if isinstance(written.node.outcome, TimeOutcome) and written.node.options["scale_pos_weight"] != 1:
-            raise refusal(f"`scale_pos_weight` is for a flag outcome, and `{written.name}` has a time", "remove it")
 
     @classmethod
     def fit(cls, lesson: Lesson) -> Self:
