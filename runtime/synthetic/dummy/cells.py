@@ -8,7 +8,7 @@ from ....compiler.plan import Column, Type
 from ...dataset import Floats
 from .clues import Clue
 
-_WHOLE = {"birth_year": (1930, 2000), "year": (1995, 2015), "month": (1, 12), "day": (1, 28)}
+_WHOLE = {"year": (1995, 2015), "month": (1, 12), "day": (1, 28)}
 
 
 def draw_cells(random: Generator, column: Column, clue: Clue, size: int) -> pl.Series:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from ....compiler import plan as p
+from ....compiler.functions import REDUCERS
 from ....compiler.plan import DAY, Call, Column, Constant, Events, Node, Stream, Table, Type, Value
 from .codes import examples, icd_version
 
@@ -32,6 +33,8 @@ class Clues:
         self.columns: dict[str, dict[str, Column]] = defaultdict(dict)
         self.of: dict[Slot, Clue] = defaultdict(Clue)
         self.ages: set[float] = set()
+        self.has_age_rule = False
+        self._birth = next((named.node for named in plan.definitions if named.name == "birth"), None)
         self._seen: set[tuple[Node, Stream | None, Purpose]] = set()
         self.index = plan.cohort.index
         variants = [variant.plan for analysis in plan.analyses for variant in analysis.variants]
@@ -73,6 +76,9 @@ class Clues:
     def _visit(self, node: Node, stream: Stream | None, purpose: Purpose) -> None:
         if isinstance(node, Value) and not node.per_event:
             stream = None
+        if isinstance(node, Value) and node.type.is_time and node == self._birth:
+            purpose = "birth"
+            self._mark(node, None, "birth")
         if (node, stream, purpose) in self._seen:
             return
         self._seen.add((node, stream, purpose))
@@ -150,6 +156,7 @@ class Clues:
             self._compare(value.value, to, stream, purpose, exact)
         elif isinstance(value, Call) and value.function == "age":
             self.ages.add(to)
+            self.has_age_rule |= purpose in ("needed", "barred")
         elif isinstance(value, Call) and value.function in _ARITHMETIC:
             if solved := _solved(value, to):
                 self._compare(*solved, stream, purpose, exact)
@@ -181,7 +188,7 @@ def origins(value: Value, stream: Stream | None) -> Iterator[Slot]:
                 if column := getattr(table, value.name) if isinstance(value, p.Role) else value.column:
                     yield table.source.name, column.header
         case p.Reduce(value=Value() as inner) | p.Each(value=inner):
-            if getattr(value, "function", "") not in ("n_distinct", "sd", "slope"):
+            if isinstance(value, p.Each) or REDUCERS[value.function].like_its_values:
                 yield from origins(inner, value.stream)
         case p.Summary(value=Value() as inner):
             yield from origins(inner, value.over.stream)

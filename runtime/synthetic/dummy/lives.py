@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from numpy.random import Generator
 
-from ....compiler.plan import DAY, YEAR, Column, Constant, Type
+from ....compiler.plan import DAY, YEAR, Column, Constant, Every, Type
 from ...dataset import Floats, Integers
 from .clues import Clues
 
@@ -48,12 +48,21 @@ def draw_lives(random: Generator, clues: Clues, size: int) -> Lives:
     dies = DAY + np.minimum(random.choice(horizons, size), horizon) * random.exponential(0.8, size)
     return Lives(
         moment=moment,
-        birth=moment - ages * YEAR,
+        birth=_born_in_time(clues, moment - ages * YEAR),
         death=np.where(random.random(size) < 0.3, moment + dies, np.nan),
         leaving=moment + DAY + max(horizon, YEAR) * random.uniform(0.05, 4, size),
         lengths=sorted({*windows, *(min(length, horizon) for length in horizons), YEAR, 3 * YEAR}),
         horizon=horizon,
     )
+
+
+def _born_in_time(clues: Clues, birth: Floats) -> Floats:
+    """Where no rule on age keeps the unborn out of a repeated index, their births are mirrored in its first date."""
+    start = clues.index.start if isinstance(clues.index, Every) else None
+    if clues.has_age_rule or not (isinstance(start, Constant) and start.type.is_calendar):
+        return birth
+    first = np.full(len(birth), start.value)
+    return first - np.abs(first - birth)
 
 
 def _moments(random: Generator, clues: Clues, horizon: float, size: int) -> Floats:

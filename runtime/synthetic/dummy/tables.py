@@ -35,6 +35,8 @@ def draw_patients(random: Generator, clues: Clues, size: int) -> Tables:
             if column.type.is_time:
                 drawn = times[header] if header in times else _other_times(random, clue, lives, who)
                 cells[header] = lives.written(drawn, who, column)
+            elif "birth_year" in clue.uses:  # a year early, since its month and day are drawn apart
+                cells[header] = pl.Series(1969 + lives.birth[who] // YEAR).cast(pl.Int64)
             elif header not in cells:
                 cells[header] = draw_cells(random, column, clue, len(who))
             if "missing" in clue.uses and header not in times:

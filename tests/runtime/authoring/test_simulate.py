@@ -1,5 +1,6 @@
 import polars as pl
 import pytest
+from prespec import runtime
 from prespec.compiler import StudyError, compile_study, compile_text
 from prespec.compiler.program import shipped_studies
 from prespec.runtime.authoring.simulate import simulate
@@ -56,6 +57,15 @@ def test_a_study_runs_on_its_dummy_data_and_the_report_says_so(tmp_path):
     assert set(rows["grade"]) == {"low", "high"}
     for name in ("low", "insulin", "statin"):
         assert rows[name].null_count() == 0 and 0.05 < rows[name].mean() < 0.95
+
+
+@pytest.mark.parametrize("mapping", ["synthea", "omop", "meds"])
+@pytest.mark.parametrize("index", ["2020-01-01", "every(10y, from = 1990-01-01, to = 2020-01-01)"])
+def test_nobody_is_born_after_the_index(tmp_path, mapping, index):
+    plan = compile_text(f'use "{mapping}" cohort {{ index = {index} }} features {{ years = (index - birth) / 1y }}')
+    simulate(Context(plan), tmp_path / "data", 100)
+    years = runtime.run(plan, tmp_path / "data").dataset["years"]
+    assert years.min() >= 0 and 30 < years.median() < 70
 
 
 def test_it_is_seeded_and_replaces_only_its_own_files(tmp_path):
