@@ -4,6 +4,7 @@ from pathlib import Path
 
 from ....compiler import refusal
 from ....compiler.delimited import folded
+from ....compiler.mappings import shipped_tables
 from ....compiler.plan import Type
 from ...sources.files import FORMATS
 from . import headers
@@ -21,7 +22,7 @@ _MAPPINGS: dict[str, tuple[dict[str, set[str]], str]] = {
 _OF_EVENTS = """\
 cohort {{
   index     = first({stream})$time   # the moment of prediction
-  follow_up = {close}   # the last time at which an outcome could have been seen
+  follow_up = {close}   # CHECK: when the records end. A later time hides outcomes, and lowers every risk.
 {same_day}{rule}}}
 features {{
 {age}  earlier = count({stream}[time <= index])
@@ -45,7 +46,7 @@ def draft(root: Path | str, written_root: str) -> str:
     if not places:
         raise refusal(f"{root} holds no table that prespec reads", f"save each as one of {', '.join(FORMATS)}")
     if mapping := _recognised({folded(source): parts for source, parts in places.items()}):
-        uses, lines = [f'use "{mapping}"   # declares the tables and their columns', ""], []
+        uses, lines = [f'use "{mapping}"', *_contents(mapping, {folded(source) for source in places}), ""], []
         skeleton = _skeleton(_MAPPINGS[mapping][1], has_code=True, has_birth=True, time=Type.DATE)
     else:
         uses, (lines, skeleton) = [], _data([survey(source, parts) for source, parts in places.items()])
@@ -71,6 +72,12 @@ def _recognised(places: dict[str, Parts]) -> str | None:
         return source in places and any(columns <= found for found in headers_in(places[source]))
 
     return next((name for name, (marks, _) in _MAPPINGS.items() if all(has(*mark) for mark in marks.items())), None)
+
+
+def _contents(mapping: str, sources: set[str]) -> list[str]:
+    """Comments that give the mapping's names for what these data hold, since they are not the files' own."""
+    tables = (table for table in shipped_tables(mapping) if folded(table.source) in sources)
+    return ["# It declares these tables and columns:", *(f"#   {t.name}: {', '.join(t.columns)}" for t in tables)]
 
 
 def _data(tables: list[Surveyed]) -> tuple[list[str], str]:

@@ -72,6 +72,8 @@ def test_nested_folders_and_parquet_parts(tmp_path):
 def test_omop_uses_its_mapping(tmp_path):
     out = drafted(tmp_path, {"PERSON.csv": "person_id,gender_concept_id,year_of_birth\n1,8507,1950\n"})
     assert 'use "omop"' in out.read_text()
+    [(table, columns)] = re.findall(r"(?m)^#   (\w+): (.*)", out.read_text())
+    assert table == "patients" and "gender" in columns.split(", ")
 
 
 def test_nothing_is_overwritten(tmp_path):
