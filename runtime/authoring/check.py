@@ -37,9 +37,10 @@ def check_data(context: Context, root: Root, wanted: Iterable[Value], matrices: 
         warnings += [notice for notice in extracted.notices if notice.warning]
         tables |= {"attrition": attrition_table(extracted), "quality": quality_table(extracted)}
         if context.plan.models:  # a study with none does not pay for importing the solver
-            from .sizes import model_sizes
+            from .sizes import filling_warnings, model_sizes
 
             tables["models"], errors = model_sizes(context, extracted.dataset)
+            warnings += [] if errors else filling_warnings(context, extracted.dataset)
     except StudyError as error:  # if nobody is left, the warnings most likely say why
         errors = [error]
 

@@ -9,6 +9,8 @@ from ..analyses.sample_size import COUNTS, counts_of
 from ..context import Context
 from ..dataset import Dataset
 from ..models import Learner, learner
+from ..models.rows import Rows
+from ..notices import Notice
 from ..report import Policy, Table
 from ..validation import development_split
 
@@ -41,6 +43,15 @@ def model_sizes(context: Context, dataset: Dataset) -> tuple[Table, list[StudyEr
         after=_with_ratio,
     )
     return table, stops
+
+
+def filling_warnings(context: Context, dataset: Dataset) -> list[Notice]:
+    """What a run would say of the models that fill in missing values."""
+    notices: list[Notice] = []
+    for model in context.plan.models:
+        if model.node.options.get("missing") in ("impute", "indicator"):
+            notices += Rows(model, dataset).notices({})
+    return [notice for notice in notices if notice.warning]
 
 
 def _learner(context: Context, model: NamedModel, dataset: Dataset, refusals: list[StudyError]) -> Learner | None:

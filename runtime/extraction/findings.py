@@ -1,12 +1,14 @@
 """What is counted about the data, and what a reader is told of it."""
 
 from collections import Counter
+from collections.abc import Mapping
 from enum import StrEnum
 
 import polars as pl
 
 from ...compiler.english import English
-from ...compiler.plan import Events, Plan, Table, Value
+from ...compiler.plan import Call, Events, Plan, Table, Value
+from ..dataset import Dataset
 from ..notices import Notice
 from ..results import Ledger
 
@@ -36,10 +38,10 @@ _WARNINGS = {
 }
 
 
-def reported(plan: Plan, ledger: Ledger) -> tuple[pl.DataFrame, list[Notice]]:
+def reported(plan: Plan, ledger: Ledger, dataset: Dataset) -> tuple[pl.DataFrame, list[Notice]]:
     """The table of data quality and the warnings, under the plan's names."""
     quality = quality_table(ledger.findings, {t: plan.name_of(t) or t.source.name for t in ledger.findings})
-    return quality, [*notices_of(quality), *undefined_notices(plan, ledger.undefined)]
+    return quality, [*notices_of(quality), *undefined_notices(plan, ledger.undefined), *_unborn(plan, dataset)]
 
 
 def quality_table(findings: Findings, names: dict[Table | Events, str]) -> pl.DataFrame:
@@ -55,9 +57,22 @@ def quality_table(findings: Findings, names: dict[Table | Events, str]) -> pl.Da
 
 def undefined_notices(plan: Plan, undefined: Counter[Value]) -> list[Notice]:
     text = "Rows in which {name} is missing because its arithmetic has no result, as with log(-1) or 0 / 0: {rows}."
+    return _of_values(plan, text, undefined)
+
+
+def _unborn(plan: Plan, dataset: Dataset) -> list[Notice]:
+    text = (
+        "Rows in which {name} is negative: {rows}. Patients who are not yet born stay in the cohort unless a rule "
+        "leaves them out, such as `birth <= index`."
+    )
+    ages = (value for value in dataset.values if isinstance(value, Call) and value.function == "age")
+    return _of_values(plan, text, {age: int((dataset.numbers(age) < 0).sum()) for age in ages if not age.families})
+
+
+def _of_values(plan: Plan, text: str, counts: Mapping[Value, int]) -> list[Notice]:
     named = {
         f"`{name}`" if (name := plan.name_of(value)) else English(plan).describe(value): rows
-        for value, rows in undefined.items()
+        for value, rows in counts.items()
         if rows
     }
     return [Notice(text, {"name": name}, {"rows": rows}) for name, rows in sorted(named.items())]

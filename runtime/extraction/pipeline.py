@@ -90,7 +90,7 @@ def extract(
     for table, found in gathering.findings.items():
         tables.findings[table].update(found)
     ledger = Ledger(tables.findings, gathering.undefined, shapes)
-    quality, notices = reported(plan, ledger)
+    quality, notices = reported(plan, ledger, dataset)
     inputs, texts = dict(root.inputs), tables.texts()
     return Extracted(
         dataset, attrition, quality, inputs, root.synthetic, notices, texts, tables.descendants, context.sample, ledger

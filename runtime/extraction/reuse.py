@@ -211,9 +211,10 @@ class _Step:
         roots = [*request.cohort.nodes, *filter(None, [request.cohort.death]), *request.values, *request.outcomes]
         nodes: dict[str, Any] = {node.digest: node for node in walk(roots)}
         ledger = self._ledger(about, nodes, held, parts.shapes)
-        quality, notices = reported(self.context.plan, ledger)
+        dataset = Dataset(ids, patient, index, values, outcomes)
+        quality, notices = reported(self.context.plan, ledger, dataset)
         return Extracted(
-            Dataset(ids, patient, index, values, outcomes),
+            dataset,
             pl.DataFrame(
                 {"rule": request.steps} | {n: about["attrition"][n] for n in ("patients", "rows", "undecided")}
             ),

@@ -59,6 +59,21 @@ def test_a_misspelt_text_is_named_with_the_nearest(site):
     assert warnings(site, 'prefix(last(dx[time <= index])$code, 3) == "E11"') == []
 
 
+def test_a_predictor_that_is_mostly_filled_in_is_told_before_the_run(site):
+    model = 'models { main = logistic(ill ~ probe, missing = "impute") }'
+    [warning] = warnings(site, 'last(dx[code == "I10", time <= index])$time > 2019-01-01', model)
+    assert "`probe` is missing in 100 rows" in warning
+    assert warnings(site, "bmi", model) == []
+
+
+def test_patients_who_are_not_yet_born_are_warned_of(site):
+    age = 'age(if_else(sex == "Male", 2021-01-01, 1950-01-01))'
+    model = "models { main = logistic(ill ~ probe) }"
+    [warning] = warnings(site, age, model)
+    assert warning.startswith("Rows in which `probe` is negative: 100.")
+    assert warnings(site, age, model + ' cohort { include "Born": probe >= 0 }') == []
+
+
 def test_many_rows_of_a_few_patients_do_not_make_a_value_common(site):
     feature = 'any(labs[code == "rare asay", time <= index])'
     assert "assay" not in warnings(site, feature)[0]
