@@ -9,9 +9,9 @@ from .cohort import cohort_of, root_of, written_root
 from .faults import UnboundName
 from .formulas import as_outcome
 from .functions.tests import tests_of
-from .functions.traits import traits_of
-from .meanings import Meaning, Modelled, Streamed, Tabled, Varied, as_written, described, node_of
+from .meanings import Meaning, Modelled, Streamed, Tabled, Varied, as_written, node_of
 from .names import ROLES
+from .placement import check_column_names, check_homes, check_table_name, refuse_sequences
 from .plan import (
     Analysis,
     Cohort,
@@ -19,7 +19,6 @@ from .plan import (
     Every,
     Factor,
     Filter,
-    InventedPatient,
     Model,
     Named,
     NamedAnalysis,
@@ -28,7 +27,6 @@ from .plan import (
     Node,
     Outcome,
     Plan,
-    TimeOutcome,
     Validation,
     Value,
 )
@@ -37,18 +35,6 @@ from .scope import Scope
 from .settings import report_of, settings_of
 from .variants import variants_of
 from .waivers import check_waivers
-
-# What is run only if it stands in its own block.
-_HOMES: dict[type, str] = {
-    Outcome: "outcomes",
-    Modelled: "models",
-    Validation: "validation",
-    Analysis: "analyses",
-    Varied: "analyses",
-    InventedPatient: "tests",
-}
-_TABLES = ("attrition", "quality", "table_one", "coefficients", "equations", "metrics", "curves", "required_size")
-_TABLES += ("metrics_by_group", "penalty_path", "proportional_hazards", "risk_groups", "deviations")
 
 
 def assemble(scope: Scope) -> Plan:
@@ -65,7 +51,7 @@ def assemble(scope: Scope) -> Plan:
     with faults.noting():
         report = settings_of(scope, "report")
     _report_unbound(scope)
-    _check_homes(program, meanings)
+    check_homes(program, meanings)
 
     features = _named(meanings, "features", Value, lambda meaning: meaning)
     outcomes = _named(meanings, "outcomes", Outcome, as_outcome)
@@ -79,9 +65,9 @@ def assemble(scope: Scope) -> Plan:
     if models and not validations:
         validations = (Named[Validation](name="apparent", node=Validation(kind="apparent", options={"on": None})),)
     analyses = _analyses(scope, meanings, models, validations)
-    _check_column_names(program, features, outcomes)
+    check_column_names(program, features, outcomes)
     if cohort and not isinstance(cohort.index, Each | Every):
-        _refuse_sequences(program, models)
+        refuse_sequences(program, models)
 
     seed, reasons = study.pop("seed", 1), study.pop("deviations", ())
     predictors = [_predictor(program, variable) for model in models for term in model.terms for variable in term]
@@ -152,9 +138,7 @@ def _analyses(
             analyses.append(
                 NamedAnalysis(name=definition.name, label=definition.label, node=node, arguments=tuple(arguments))
             )
-            if definition.name.casefold() in _TABLES:
-                message = f"the report already has a table `{definition.name}`"
-                names.program.faults.error(message, "choose another name", span=definition.span)
+            check_table_name(names.program, definition)
     return tuple(analyses)
 
 
@@ -206,24 +190,6 @@ def _report_unbound(scope: Scope) -> None:
                         raise
 
 
-def _check_homes(program: Program, meanings: dict[Definition, Meaning]) -> None:
-    for definition, meaning in meanings.items():
-        home = next((block for kind, block in _HOMES.items() if isinstance(meaning, kind)), definition.block)
-        if home != definition.block:
-            message = f"`{definition.name}` is {described(meaning)}, and belongs in `{home}`"
-            program.faults.error(message, f"move it: {home} {{ {definition.name} = ... }}", span=definition.span)
-
-
-def _refuse_sequences(program: Program, models: tuple[NamedModel, ...]) -> None:
-    for model in models:
-        if traits_of(model.node).sequential:
-            program.faults.error(
-                f"`{model.node.kind}` reads a patient's earlier rows, and this cohort has one row per patient",
-                "give each patient several, with an `index` of every(...) or each(...); or fit mlp(...)",
-                span=program.definitions[model.name].span,
-            )
-
-
 def _named(meanings: dict[Definition, Meaning], block: str, kind: Any, convert: Any) -> tuple[Named[Any], ...]:
     nodes = {definition: convert(meaning) for definition, meaning in meanings.items() if definition.block == block}
     return tuple(Named[kind](name=d.name, label=d.label, node=n) for d, n in nodes.items() if isinstance(n, kind))
@@ -271,12 +237,3 @@ def _other_names(meanings: dict[Definition, Meaning], taken: set[str]) -> tuple[
         if isinstance(meaning, Modelled):
             parts.append((meaning.outcome.name, meaning.outcome.node))
     return (*own, *(NamedPart(name=name, node=node) for name, node in dict.fromkeys(parts)))
-
-
-def _check_column_names(program: Program, features: tuple[Named[Any], ...], outcomes: tuple[Named[Any], ...]) -> None:
-    timed = [outcome.name for outcome in outcomes if isinstance(outcome.node, TimeOutcome)]
-    taken = {"id", "index", *(f"{name}_{part}" for name in timed for part in ("time", "event"))}
-    for named in (*features, *outcomes):
-        if named.name in taken:
-            message = f"the data set already has a column `{named.name}`"
-            program.faults.error(message, "choose another name", span=program.definitions[named.name].span)
