@@ -10,6 +10,7 @@ import polars as pl
 
 from ...compiler import StudyError, refusal
 from ...compiler.plan import Outcome, Plan, Synthetic, Type, Value
+from ...dsl.text import writing
 from ..context import Context
 from ..dataset import Dataset, Flags, Mask, Texts
 from ..extraction import extract
@@ -31,7 +32,7 @@ def simulate(context: Context, out: Path, patients: int | None = None) -> int:
     plan = context.plan
     if not plan.cohort.population:
         raise refusal("the study declares no table", 'add one: data { patients = table("patients", id = "id") }')
-    try:
+    with writing(out, "choose another --out"):
         _require_ours(out := out.resolve())
         out.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=f".{out.name}-", dir=out.parent) as scratch:
@@ -49,8 +50,6 @@ def simulate(context: Context, out: Path, patients: int | None = None) -> int:
                 entry.rename(Path(scratch) / f"old-{entry.name}")
             for entry in list(new.iterdir()):
                 shutil.move(entry, out)
-    except OSError as error:
-        raise refusal(f"cannot write {out}: {error.strerror or error}", "choose another --out") from None
     return size
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from ...compiler import refusal
+from ...dsl.text import writing
 from ..folder import MANIFEST
 from ..report.folder import without_formulas
 
@@ -42,18 +43,14 @@ def _columns(path: Path) -> set[str]:
 
 
 def write_list(table: pl.DataFrame, out: Path) -> None:
-    try:
-        with tempfile.TemporaryDirectory(prefix=".prespec-", dir=out.parent) as scratch:
-            partial = Path(scratch, "list")
-            partial.touch(mode=0o600)
-            with partial.open("wb") as file:
-                if _is_csv(out):
-                    without_formulas(table).write_csv(file)
-                else:
-                    table.write_parquet(file)
-                file.flush()
-                os.fsync(file.fileno())
-            partial.replace(out)
-    except OSError as error:
-        hint = "check its folder, permissions and free space"
-        raise refusal(f"cannot write {out}: {error.strerror or error}", hint) from None
+    with writing(out), tempfile.TemporaryDirectory(prefix=".prespec-", dir=out.parent) as scratch:
+        partial = Path(scratch, "list")
+        partial.touch(mode=0o600)
+        with partial.open("wb") as file:
+            if _is_csv(out):
+                without_formulas(table).write_csv(file)
+            else:
+                table.write_parquet(file)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(out)

@@ -10,7 +10,7 @@ from ....compiler.program import shipped_studies
 from ....dsl import syntax
 from ....dsl.diagnostics import Document
 from ....dsl.parser import parse
-from ....dsl.text import read_text
+from ....dsl.text import read_text, writing
 from .draft import draft
 
 
@@ -52,10 +52,8 @@ def _write(texts: dict[Path, str]) -> list[Path]:
     for path in texts:
         _require_free(path)
     for path, text in texts.items():
-        try:
+        with writing(path, "choose another --out"):
             path.parent.mkdir(parents=True, exist_ok=True)
             with path.open("x", encoding="utf-8") as file:
                 file.write(text)
-        except OSError as error:
-            raise refusal(f"cannot write {path}: {error.strerror or error}", "choose another --out") from None
     return list(texts)
