@@ -9,12 +9,13 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
-from importlib.metadata import version
+from importlib.metadata import packages_distributions, version
 from pathlib import Path
 
-from ..compiler.functions.traits import KINDS_OF_MODEL
+from ..compiler.functions.traits import traits_of
+from ..compiler.functions.tuning import is_tuned
 from ..compiler.manifest import FORMAT
-from ..compiler.plan import Plan
+from ..compiler.plan import Plan, Step
 from .folder import MANIFEST, files_in
 
 _PACKAGES = ("prespec", "numba", "numpy", "polars", "pyarrow", "scipy")
@@ -43,7 +44,7 @@ class Manifest:
             "invented_data": invented,
             "versions": {"python": platform.python_version()}
             | {name: version(name) for name in _PACKAGES}
-            | _learners(),
+            | _learners(self._plan),
             "started": self._started.isoformat(timespec="seconds"),
             "reused": reused,
             "seconds": self._seconds,
@@ -64,7 +65,15 @@ def _without_partitions(inputs: dict[str, str]) -> dict[str, str]:
     return kept | {name: hashlib.sha256(json.dumps(files).encode()).hexdigest() for name, files in parts.items()}
 
 
-def _learners() -> dict[str, str]:
-    """The versions of the libraries that only some studies load."""
-    names = {"optuna", *(name for kind in KINDS_OF_MODEL.values() for name in kind.traits.libraries)}
-    return {name: sys.modules[name].__version__ for name in sorted(names) if name in sys.modules}
+def _learners(plan: Plan) -> dict[str, str]:
+    """The versions of the libraries that only some studies need."""
+    steps = [node for node in plan.everything if isinstance(node, Step)]
+    names = {name for step in steps for name in traits_of(step).libraries}
+    if any(is_tuned(model.node) for model in plan.models):
+        names.add("optuna")
+    return {name: _version_of(name) for name in sorted(names)}
+
+
+def _version_of(module: str) -> str:
+    """A run that reuses its fits has not loaded their library."""
+    return sys.modules[module].__version__ if module in sys.modules else version(packages_distributions()[module][0])

@@ -55,6 +55,7 @@ kind_of_model(
     Traits(
         "Boosted trees have XGBoost's default settings unless stated.",
         flexible=True,
+        every_category=True,
         trees=True,
         attributions=True,
         libraries=("xgboost",),
@@ -78,6 +79,7 @@ kind_of_model(
     Traits(
         "A random forest has scikit-learn's default settings unless stated, and its risk is the mean of its trees'.",
         flexible=True,
+        every_category=True,
         trees=True,
         attributions=True,
         libraries=("sklearn",),
@@ -97,6 +99,7 @@ kind_of_model(
             "gaussian": "Gaussian naive Bayes takes the columns to be independent and normal within each class.",
         },
         additive=True,
+        every_category=True,
         attributions=True,
         ranks=lambda options: "odds" in alternatives(options["kind"]),
     ),
@@ -114,6 +117,7 @@ kind_of_model(
     Traits(
         "An isolation forest ranks by how few random splits set a row apart, and never sees the outcome.",
         flexible=True,
+        every_category=True,
         ranks=lambda _options: True,
         libraries=("sklearn",),
     ),
@@ -135,6 +139,7 @@ kind_of_model(
     Traits(
         "A multilayer perceptron is trained on mini-batches, from seeded random weights, for a fixed number of epochs.",
         flexible=True,
+        every_category=True,
         libraries=("jax", "keras"),
     ),
 )
@@ -153,6 +158,7 @@ kind_of_model(
     Traits(
         "A long short-term memory network reads a patient's rows in order of time, up to the one that it predicts.",
         flexible=True,
+        every_category=True,
         sequential=True,
         libraries=("jax", "keras"),
     ),

@@ -16,6 +16,7 @@ class Traits:
     special_terms: tuple[str, ...] = ()  # of "offset" and "strata"
     additive: bool = False  # each column adds to the score by itself
     flexible: bool = False  # a column's effect may take any shape
+    every_category: bool = False  # each has a column, the reference too
     trees: bool = False  # it chooses predictors to split on by the outcome, and can memorise its rows
     sequential: bool = False  # it reads a patient's earlier rows
     attributions: bool = False  # it has exact SHAP values

@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 import sys
+from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
@@ -55,6 +56,14 @@ def results(out):
 
 def reused(out="out"):
     return json.loads(Path(out, "manifest.json").read_text())["reused"]
+
+
+def test_a_library_is_recorded_even_if_reuse_spared_loading_it(monkeypatch):
+    monkeypatch.delitem(sys.modules, "sklearn", raising=False)
+    plan = compile_text(STUDY + "models { main = random_forest(sick ~ years) }")
+    Manifest(plan).write(Path("data"), {}, False, {})
+    versions = json.loads(Path("data/manifest.json").read_text())["versions"]
+    assert versions["sklearn"] == version("scikit-learn") and "xgboost" not in versions
 
 
 def test_a_rerun_writes_what_a_fresh_run_does_and_says_what_it_reused(prespec):

@@ -86,11 +86,10 @@ def predictor_coding(english: English) -> Passage | None:
     sentences = ["The table shows how each predictor enters the models."]
     has_text = any(variable.value.type is Type.TEXT for variable in uses)
     if flexible := [f"`{model.name}`" for model in english.plan.models if traits_of(model.node).flexible]:
-        levels = ", and every category has an indicator, the reference too" if has_text else ""
-        sentences.append(
-            f"In {listing(flexible)}, a linear term is one column, whose effect may take any shape{levels}."
-        )
+        sentences.append(f"In {listing(flexible)}, a linear term is one column, whose effect may take any shape.")
     if has_text:
+        if whole := [f"`{model.name}`" for model in english.plan.models if traits_of(model.node).every_category]:
+            sentences.append(f"In {listing(whole)}, every category has an indicator, the reference too.")
         unseen = _by_option(english, "unseen", _UNSEEN)
         sentences += [f"For {models}, a category that the training data lack {meaning}." for models, meaning in unseen]
     table = Grid(("Predictor", "Coding", "Models"), rows)
