@@ -38,7 +38,7 @@ def _unused(plan: Plan, names: Names) -> None:
     """Only in the study's own file: one that it uses serves other studies too."""
     program = names.program
     results = {named.name for named in plan.results}
-    read = {*results, *_READ_BY_PRESPEC}
+    read = {*results, *_READ_BY_PRESPEC, *map(plan.name_of, plan.cohort.population)}
     if (size := program.size) and size not in names.used:
         hint = "only `root` can read it: data { root = synthetic(patients = patients) }"
         program.faults.warn("the param `patients` is never used", hint, span=size.span)

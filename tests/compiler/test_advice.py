@@ -1,4 +1,5 @@
 import pytest
+from prespec.compiler import compile_text
 from studies import plan
 
 USING_EVERY_TABLE = "features { all = count((labs | obs | notes | stays)[time <= index]) }"
@@ -54,3 +55,14 @@ def test_a_bootstrapped_forest_is_warned_of(models, warned):
         f"validation {{ again = bootstrap(50{models}) }}"
     )
     assert any("optimism of a forest or boosted model: `wood`" in warning for warning in found) == warned
+
+
+def test_a_table_that_only_adds_patients_is_not_called_unused():
+    study = """data {
+      root = "."
+      NAME = table("first", id = "id", age = number)
+      more = table("second", id = "id")
+    }
+    features { years = age }"""
+    assert compile_text(study.replace("NAME", "some")).warnings == ()
+    assert compile_text(study.replace("NAME", "patients")).warnings == ("`more` is never used",)
