@@ -2,6 +2,7 @@
 
 import re
 
+from .english import is_developed, is_updated
 from .functions.tuning import has_path, is_ranking, is_tuned
 from .names import Names
 from .plan import Factor, Model, Node, Plan, Reduce, TimeOutcome, Type, Variable, predictors_of, walk
@@ -30,19 +31,26 @@ def idle_options(plan: Plan, names: Names) -> None:
 
 def _settings(plan: Plan, names: Names) -> None:
     """Only in the study's own file: one that it uses serves other studies too."""
-    program, models = names.program, (named.node for named in plan.models)
-    classifying = [model for model in models if not isinstance(model.outcome, TimeOutcome) or model.outcome.at]
-    if not plan.models:
-        keys, reason, hints = _OF_MODELS, "the study has no model", ()
-    elif not classifying:
-        keys, reason, hints = _OF_CASES, "no outcome has a horizon", ("or give the outcome one: at = 5y",)
-    elif not any(map(_gives_risks, classifying)):
-        keys, reason, hints = _OF_RISKS, "no model gives a risk", ('or make one of it: calibrate = "logistic"',)
-    else:
-        return
+    program, idle = names.program, _idle_settings([named.node for named in plan.models])
     for key, binding in program.settings["report"].items():
-        if key in keys and (span := binding.name.span).document is program.documents[0]:
+        if key in idle and (span := binding.name.span).document is program.documents[0]:
+            reason, *hints = idle[key]
             program.faults.warn(f"`{key}` has no effect: {reason}", "remove it", *hints, span=span)
+
+
+def _idle_settings(models: list[Model]) -> dict[str, tuple[str, ...]]:
+    """Each with the reason, and any further repair."""
+    if not models:
+        return dict.fromkeys(_OF_MODELS, ("the study has no model",))
+    idle: dict[str, tuple[str, ...]] = {}
+    classifying = [model for model in models if not isinstance(model.outcome, TimeOutcome) or model.outcome.at]
+    if not classifying:
+        idle |= dict.fromkeys(_OF_CASES, ("no outcome has a horizon", "or give the outcome one: at = 5y"))
+    elif not any(map(_gives_risks, classifying)):
+        idle |= dict.fromkeys(_OF_RISKS, ("no model gives a risk", 'or make one of it: calibrate = "logistic"'))
+    if not any(is_developed(model) or is_updated(model) for model in models):
+        idle["expected_r2"] = ("no model estimates a weight",)
+    return idle
 
 
 def _gives_risks(model: Model) -> bool:

@@ -349,6 +349,7 @@ def test_every_option_has_a_case():
     ("body", "message"),
     [
         ("models { m = cox(Surv(days, y) ~ x) } report { top = 5 }", "`top` has no effect: no outcome has a horizon"),
+        ("models { m = score(y ~ x) } report { expected_r2 = 0.1 }", "`expected_r2` has no effect"),
         ("report { top = 5 }", "`top` has no effect: the study has no model"),
         (
             "models { m = score(y ~ x) } report { thresholds = 0.1 }",
