@@ -17,6 +17,9 @@ from .diagnostics import StudyError, refusal
 # In order of preference. The look of a few accented letters cannot tell code pages apart, nor one from UTF-8, so it is
 # given no say. UTF-16 needs its byte order mark.
 ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252"]
+# In Windows-1252, an accented letter and punctuation can be UTF-8 by chance, as at the end of „groß“ or « opéré ».
+# Â, Ã and â are left out, since UTF-8's own Western letters and punctuation start with them.
+_UTF_8_BY_CHANCE = re.compile("[Ä-áã-ô][\u00a0…‘’“”«»–—®™]+".encode("cp1252"))
 
 
 def read_bytes(path: str | Path) -> bytes:
@@ -93,7 +96,7 @@ def encoding_of(content: bytes, place: str | Path) -> str:
     if not matches:
         raise not_text(place)
     encoding = min((match.encoding for match in matches), key=ENCODINGS.index)
-    if encoding == "cp1252" and not content.decode(errors="ignore").isascii():
+    if encoding == "cp1252" and not _UTF_8_BY_CHANCE.sub(b" ", content).decode(errors="ignore").isascii():
         raise refusal(
             f"{place} seems to mix UTF-8 and Windows-1252, and either reading would garble some letters",
             "save it as UTF-8; if it was joined from several files, convert each first, or keep them apart in a folder",

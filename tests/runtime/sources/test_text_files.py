@@ -62,6 +62,17 @@ def test_text_is_decoded(tmp_path, encoding):
     assert read_text(saved(tmp_path, "Crohn’s\r\n5 µg\r\n".encode(encoding)) / "t.csv") == "Crohn’s\n5 µg\n"
 
 
+@pytest.mark.parametrize("text", ["«\u00a0opéré\u00a0»", "SANTÉ\u00a0: né", "„groß“", "Fuß… größer", "“opéré…”"])
+def test_an_accent_before_punctuation_is_no_sign_of_utf_8(tmp_path, text):
+    assert read_text(saved(tmp_path, text.encode("cp1252")) / "t.csv") == text.replace("\u00a0", " ")
+
+
+@pytest.mark.parametrize("text", ["é", "Ö", "ß", "à", "Crohn’s", "5\u00a0mg", "≥", "μg", "Gdańsk", "糖尿病"])
+def test_utf_8_among_windows_text_is_refused(tmp_path, text):
+    with pytest.raises(StudyError, match="mix UTF-8 and Windows-1252"):
+        read_text(saved(tmp_path, text.encode() + "\n„groß“".encode("cp1252")) / "t.csv")
+
+
 def test_unreadable_text_is_refused(tmp_path):
     saved(tmp_path, bytes(range(256)))
     for name, message in [("t.csv", "not text"), ("u.csv", "no file"), (".", "cannot read")]:
