@@ -10,7 +10,7 @@ test: .venv/installed
 	$(BIN)/pytest -q -n auto -m "not slow and not spark"
 
 studies: .venv/installed
-	$(BIN)/pytest -q -n auto -m slow
+	$(BIN)/pytest -q -n auto -m "slow and not spark"
 
 spark: .venv/installed
 	$(BIN)/pytest -q -m spark
